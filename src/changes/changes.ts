@@ -4,7 +4,7 @@ import { GatewayError, messageOf } from '../model/errors.ts';
 import type { Proposal } from '../model/writer.ts';
 import { ChangeRows } from '../store/change-rows.ts';
 import { Leases } from '../store/leases.ts';
-import { openStore, type Store } from '../store/store.ts';
+import type { Store } from '../store/store.ts';
 import { Approvals } from './approvals.ts';
 import { Backups } from './backups/backups.ts';
 import type { ChangesDeps } from './dependencies.ts';
@@ -145,11 +145,10 @@ export class Changes {
     return { waiting: await rows.count('awaiting_approval'), needsAttention: await rows.count('needs_attention') };
   }
 
-  /** Lets changes that have begun end, refuses the rest, and closes the store. */
+  /** Lets changes that have begun end, and refuses the rest. */
   async close(): Promise<void> {
     await this.#engine.tasks.drain();
     await this.#upkeep.stop().catch((error: unknown) => this.#engine.logger.warn({}, messageOf(error)));
-    await this.store.close();
   }
 
   /** Those of the configured credentials that a caller has written in clear. */
@@ -189,8 +188,4 @@ export class Changes {
     };
     return engine.tasks.track(work());
   }
-}
-
-export async function openChanges(deps: ChangesDeps): Promise<Changes> {
-  return new Changes(deps, await openStore(deps.settings, deps.stateKey));
 }

@@ -3,8 +3,6 @@ import type { Fleet } from '../fleet/fleet.ts';
 import type { AuditLog } from '../model/audit.ts';
 import type { Inventory } from '../model/config.ts';
 import type { Invariant } from '../model/packet-invariants.ts';
-import type { StoreLocation } from '../store/database.ts';
-import type { KeySource } from '../store/sealer.ts';
 
 export interface Logger {
   info(details: object, message: string): void;
@@ -22,8 +20,6 @@ export interface ChangesDeps {
   fleet: Fleet;
   /** As it is now, after any reload. */
   config: () => Inventory & ChangeConfig & { invariants: readonly Invariant[] };
-  settings: StoreLocation;
-  stateKey: KeySource;
   /** The origin for links to the console; undefined where none is served. */
   publicUrl: () => string | undefined;
   audit: AuditLog;

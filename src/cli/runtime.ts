@@ -1,4 +1,3 @@
-import type { Changes } from '../changes/changes.ts';
 import type { Env } from '../config/environment.ts';
 import type { Config } from '../config/load.ts';
 import { readSettings, type Settings } from '../config/settings.ts';
@@ -6,6 +5,7 @@ import { loadStateKey } from '../config/state-key.ts';
 import { watchConfig } from '../config/watch.ts';
 import { vendors } from '../drivers/index.ts';
 import { Fleet } from '../fleet/fleet.ts';
+import { onDemand } from '../model/on-demand.ts';
 import { Scrubber } from '../privacy/scrubber.ts';
 import type { Services } from '../server/services.ts';
 import { openAuditLog } from '../telemetry/audit-log.ts';
@@ -81,26 +81,23 @@ export function openRuntime(options: RuntimeOptions): Runtime {
     onFailure: () => metrics.auditFailed(),
   });
 
-  let changes: Promise<Changes> | undefined;
-  async function openEngine(): Promise<Changes> {
-    const { openChanges } = await import('../changes/changes.ts');
-
-    const opened = await openChanges({
+  const store = onDemand(async () => (await import('../store/store.ts')).openStore(settings, stateKey));
+  const changes = onDemand(async () => {
+    const { Changes } = await import('../changes/changes.ts');
+    const deps = {
       fleet,
       config: () => watcher.current,
-      settings,
-      stateKey,
       metrics,
       publicUrl: () => settings.publicUrl ?? runtime.url,
       audit,
       logger: log,
-
       background: mode !== 'command',
       serving: mode === 'http',
-    });
+    };
+    const opened = new Changes(deps, await store.open());
     metrics.collectChanges(() => opened.counts());
     return opened;
-  }
+  });
 
   const runtime: Runtime = {
     settings,
@@ -111,15 +108,13 @@ export function openRuntime(options: RuntimeOptions): Runtime {
     audit,
     metrics,
     log,
-    changes: () =>
-      (changes ??= openEngine().catch((error: unknown) => {
-        changes = undefined;
-        throw error;
-      })),
+    store: store.open,
+    changes: changes.open,
     reload: () => watcher.reload(),
     async close() {
       watcher.close();
-      await (await changes?.catch(() => undefined))?.close();
+      await changes.close();
+      await store.close();
       await fleet.close();
       await audit.close();
     },

@@ -15,6 +15,7 @@ import { ConfigError } from './errors.ts';
 import { checkExpected, type Expectation } from './expected.ts';
 import { Files } from './files.ts';
 import { checkInvariantSettings } from './invariants.ts';
+import type { OauthConfig } from './oauth.ts';
 import { refusal } from './refusal.ts';
 import { sectionSchemas } from './schema.ts';
 import { settingKinds } from './setting-kinds.ts';
@@ -23,8 +24,11 @@ import { placeInSites } from './sites.ts';
 import { looksLikeToken } from './tokens.ts';
 import { Validator } from './validate.ts';
 import { entriesFromVariables, idleVariables } from './variables.ts';
+import type { WatchConfig } from './watching.ts';
 
 export interface Config extends Inventory, ChangeConfig {
+  oauth: OauthConfig;
+  watch: WatchConfig;
   invariants: Invariant[];
   expected: Expectation[];
   /** Undefined when there is no file. */

@@ -5,7 +5,9 @@ import { changeSections } from './change-settings.ts';
 import { commonKeys } from './controllers.ts';
 import { expectedSection } from './expected.ts';
 import { invariantsSection } from './invariants.ts';
+import { oauthSection } from './oauth.ts';
 import { sitesSection } from './sites.ts';
+import { watchSection } from './watching.ts';
 
 const entries = z.record(z.string(), z.unknown());
 
@@ -25,6 +27,8 @@ export function sectionSchemas(kinds: SettingKinds, vendors: readonly Vendor[]) 
     sites: sitesSection,
     tokens: z.record(z.string(), tokenSchema(kinds)).default({}).describe('Who may call, by name.'),
     jwt: jwtSchema(kinds).optional().describe('Also accepts access tokens from an OAuth or OpenID Connect issuer.'),
+    oauth: oauthSection,
+    watch: watchSection(kinds),
     ...changeSections(kinds),
     invariants: invariantsSection,
     expected: expectedSection,

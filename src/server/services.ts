@@ -5,6 +5,7 @@ import type { StateKey } from '../config/state-key.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { AuditLog } from '../model/audit.ts';
 import type { Scrubber } from '../privacy/scrubber.ts';
+import type { Store } from '../store/store.ts';
 import type { Logger } from '../telemetry/log.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 
@@ -15,6 +16,7 @@ export interface Services {
   scrubber(): Scrubber;
   stateKey: StateKey;
   fleet: Fleet;
+  store(): Promise<Store>;
   changes(): Promise<Changes>;
   audit: AuditLog;
   metrics: Metrics;

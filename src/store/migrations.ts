@@ -1,28 +1,8 @@
-import type { ColumnDataType, Kysely, Migration } from 'kysely';
-
-/** A type that ends in `?` may be null. */
-type Columns = Record<string, `${'text' | 'integer' | 'bigint'}${'' | '?'}`>;
-
-async function createTable(db: Kysely<unknown>, table: string, key: string[], columns: Columns): Promise<void> {
-  await Object.entries(columns)
-    .reduce(
-      (builder, [name, type]) =>
-        builder.addColumn(name, type.replace('?', '') as ColumnDataType, (column) =>
-          type.endsWith('?') ? column : column.notNull(),
-        ),
-      db.schema.createTable<string>(table),
-    )
-    .addPrimaryKeyConstraint(`${table}_key`, key as never[])
-    .execute();
-}
-
-async function createIndex(db: Kysely<unknown>, table: string, columns: string[], unique = false): Promise<void> {
-  const index = db.schema
-    .createIndex(`${table}_by_${columns.join('_')}`)
-    .on(table)
-    .columns(columns);
-  await (unique ? index.unique() : index).execute();
-}
+import type { Kysely, Migration } from 'kysely';
+import { createIndex, createTable } from './columns.ts';
+import { createHistoryTables } from './history-tables.ts';
+import { createOauthTables } from './oauth-tables.ts';
+import { createRolloutTables } from './rollout-tables.ts';
 
 async function createChanges(db: Kysely<unknown>): Promise<void> {
   await createTable(db, 'changes', ['id'], {
@@ -141,4 +121,7 @@ export const MIGRATIONS: Record<string, Migration> = {
       await db.schema.alterTable('change_devices').addColumn('unsettled', 'integer').execute();
     },
   },
+  '005-rollouts': { up: createRolloutTables },
+  '006-history': { up: createHistoryTables },
+  '007-oauth': { up: createOauthTables },
 };

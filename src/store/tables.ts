@@ -1,5 +1,9 @@
+import type { HistoryTables } from './history-tables.ts';
+import type { OauthTables } from './oauth-tables.ts';
+import type { RolloutTables } from './rollout-tables.ts';
+
 /** Times are milliseconds since 1970. A `sealed_` column holds a JWE under the state key. */
-export interface Tables {
+export interface Tables extends HistoryTables, OauthTables, RolloutTables {
   meta: { name: string; value: string };
   changes: ChangeRow;
   change_devices: ChangeDeviceRow;
