@@ -5,12 +5,13 @@ import { newId } from '../store/store.ts';
 import type { Engine } from './engine.ts';
 import { withRetiming } from './expiry/retiming.ts';
 import { some } from './fields.ts';
-import { deletionsOf, hasNothingToDo, type Plan, type RolloutPart } from './plan.ts';
+import { deletionsOf, hasNothingToDo, type Plan } from './plan.ts';
 import { emptyPlan, makePlan, type Outline, type Terms } from './planning/make-plan.ts';
 import { assess } from './policy/assess.ts';
 import { strictest } from './policy/judge.ts';
 import { planHash } from './records.ts';
 import type { Rollout } from './request.ts';
+import type { RolloutPart } from './rollouts/shape.ts';
 import type { Prepared, Submission } from './submit.ts';
 import { fewLines, titleFrom } from './summary.ts';
 
