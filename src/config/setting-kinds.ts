@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { didYouMean } from '../model/suggest.ts';
 import { isFields, Secret } from '../model/values.ts';
-import type { HostKeyTrust, SettingKinds, TlsTrust } from '../model/vendor.ts';
+import type { HostKeyTrust, ProxySettings, SettingKinds, TlsTrust } from '../model/vendor.ts';
 import { type Env, variable } from './environment.ts';
 import { ConfigError } from './errors.ts';
 import { Files, resolvePath } from './files.ts';
@@ -11,6 +11,7 @@ import {
   parseHost,
   parseOrigin,
   parsePort,
+  parseProxy,
   parseSshFingerprint,
   parseTlsFingerprint,
 } from './spellings.ts';
@@ -40,6 +41,20 @@ export const INDIRECT = {
     reference('file', 'A path, relative to this file.'),
   ],
 };
+const PROXY = {
+  anyOf: [
+    ...INDIRECT.anyOf,
+    { const: false },
+    {
+      type: 'object',
+      properties: { url: INDIRECT, username: INDIRECT, password: INDIRECT },
+      required: ['url'],
+      additionalProperties: false,
+    },
+  ],
+};
+// SOCKS5 gives each one length byte.
+const LONGEST_PROXY_LOGIN = 255;
 
 /** A schema from a function that throws `ConfigError`, and the shape that editors should expect. */
 export function kind<Value>(shape: JsonSchema, read: (input: unknown) => Value): z.ZodType<Value> {
@@ -149,6 +164,28 @@ export function settingKinds(sources: KindSources = {}): SettingKinds {
     .transform(({ known_hosts: knownHosts, ...others }): HostKeyTrust => (knownHosts ? { knownHosts } : others))
     .prefault({});
 
+  const proxy = kind(PROXY, (input): ProxySettings | undefined => {
+    if (input === false) return undefined;
+    const isMap = isFields(input) && !('env' in input || 'file' in input);
+    const { url, username, password, ...others }: Record<string, unknown> = isMap ? input : { url: input };
+    if (url === undefined || Object.keys(others).length > 0) {
+      throw new ConfigError('must be a URL, or a map of url, username and password.');
+    }
+    const typed = parseProxy(indirect(url).text.trim());
+    const [name, word] = [username, password].map((given) => (given === undefined ? given : indirect(given).text));
+    const login = { username: name ?? typed.username, password: word ?? typed.password };
+    if (login.password && !login.username) throw new ConfigError('has a password, which needs its username.');
+    if (
+      Object.values(login).some((text = '') => Buffer.byteLength(text) > LONGEST_PROXY_LOGIN) &&
+      typed.protocol === 'socks5'
+    ) {
+      throw new ConfigError(
+        `has a username or password longer than the ${LONGEST_PROXY_LOGIN} bytes that SOCKS5 carries.`,
+      );
+    }
+    return { ...typed, username: login.username, password: login.password ? keep(login.password) : undefined };
+  });
+
   return {
     secret: kind(INDIRECT, (input) => keep(indirect(input).text)),
     keyFile: kind(INDIRECT, (input) => {
@@ -159,6 +196,7 @@ export function settingKinds(sources: KindSources = {}): SettingKinds {
     url: scalar(TEXT, parseOrigin),
     host: scalar(TEXT, parseHost),
     port: scalar({ type: 'integer', minimum: 1, maximum: 65535 }, parsePort),
+    proxy,
     flag,
     duration: scalar({ type: 'string', examples: ['20s'] }, parseMilliseconds),
     tls,

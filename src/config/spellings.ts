@@ -1,6 +1,7 @@
 // Reads values as people type them. A refusal never repeats the value, which may be a secret in the wrong place.
 import { isIPv4, isIPv6 } from 'node:net';
 import { parseDuration } from '../model/duration.ts';
+import type { ProxySettings } from '../model/vendor.ts';
 import { ConfigError } from './errors.ts';
 
 export function parseFlag(text: string): boolean {
@@ -55,6 +56,10 @@ export function parseWebUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/$/, '');
 }
 
+function bareHost({ hostname }: URL): string {
+  return hostname.toLowerCase().replace(/^\[|\]$/g, '');
+}
+
 export function parseHost(text: string): { host: string; port?: number } {
   const url = parseAddress(text, 'ssh', '192.168.1.2 or router.example.net:2222');
   if (url.protocol !== 'ssh:' || url.pathname.length > 1) {
@@ -62,8 +67,41 @@ export function parseHost(text: string): { host: string; port?: number } {
       'must be the name or address to reach by SSH, such as 192.168.1.2 or router.example.net:2222.',
     );
   }
-  const host = url.hostname.toLowerCase().replace(/^\[|\]$/g, '');
+  const host = bareHost(url);
   return url.port ? { host, port: parsePort(url.port) } : { host };
+}
+
+const PROXY_PROTOCOLS: Record<string, ProxySettings['protocol']> = {
+  'socks5:': 'socks5',
+  'socks5h:': 'socks5',
+  'socks:': 'socks5',
+  'http:': 'http',
+};
+
+function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw new ConfigError('has a % in its login that starts no escape. Write it as %25.');
+  }
+}
+
+/** As curl takes it, login included. */
+export function parseProxy(text: string): Omit<ProxySettings, 'password'> & { password?: string } {
+  const example = 'socks5://127.0.0.1:1055 or http://proxy.example.net:3128';
+  const [scheme = '', ...rest] = text.split('://');
+  const protocol = PROXY_PROTOCOLS[`${scheme.toLowerCase()}:`];
+  if (!protocol) throw new ConfigError(`must be a SOCKS5 or HTTP proxy, such as ${example}.`);
+  const place = rest.join('://');
+  const at = place.lastIndexOf('@');
+  // Under a scheme without a default port, the parser keeps a typed port 80.
+  const url = parseAddress(`proxy://${place.slice(at + 1)}`, 'proxy', example);
+  if (url.pathname.length > 1 || url.search || url.hash) throw new ConfigError(`must have no path, as in ${example}.`);
+  if (!url.port && protocol === 'http') throw new ConfigError(`needs its port, as in ${example}.`);
+  const proxy = { protocol, host: bareHost(url), port: parsePort(url.port || '1080') };
+  if (at === -1) return proxy;
+  const [username = '', ...password] = place.slice(0, at).split(':').map(percentDecoded);
+  return { ...proxy, username, password: password.join(':') || undefined };
 }
 
 /** Takes hex with or without separators, base64, and the lines that openssl and `ssh-keygen -l` print. */

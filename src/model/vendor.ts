@@ -20,6 +20,14 @@ export interface HostKeyTrust {
   knownHosts?: string;
 }
 
+export interface ProxySettings {
+  protocol: 'socks5' | 'http';
+  host: string;
+  port: number;
+  username?: string;
+  password?: Secret;
+}
+
 /** The kinds of setting that vendors share. They read the environment and files, relative to the config file. */
 export interface SettingKinds {
   /** `{env}`, `{file}` or a literal. */
@@ -33,6 +41,8 @@ export interface SettingKinds {
   /** A name or address, typed with or without `ssh://`, brackets or a port. */
   host: z.ZodType<{ host: string; port?: number }>;
   port: z.ZodType<number>;
+  /** A URL given like a secret, or a map with its login apart. `false` gives none, in spite of `defaults`. */
+  proxy: z.ZodType<ProxySettings | undefined>;
   /** `true`, `yes`, `on`, `1` and their opposites. */
   flag: z.ZodType<boolean>;
   /** Such as `20s`; gives milliseconds. */
@@ -55,6 +65,12 @@ export interface Endpoint {
   trust?: TlsTrust & HostKeyTrust;
   /** The jump host behind which it lies. Only that one can be resolved and dialled, and it must be trusted first. */
   via?: Endpoint;
+  /** The proxy behind which it lies. Only that one can be resolved and dialled. */
+  proxy?: { host: string; port: number };
+  /** Opens a TCP connection along the route, and closes it. A failure names the hop. */
+  reach(signal: AbortSignal): Promise<void>;
+  /** Whether the system's authorities, or those of `ca_file`, vouch for its certificate. Nothing is sent. */
+  hasAuthority?(signal: AbortSignal): Promise<boolean>;
   /** Connects, sends no credential, and gives the fingerprint that the device shows. */
   fingerprint(signal: AbortSignal): Promise<string>;
 }
@@ -80,7 +96,7 @@ export interface Vendor<Settings = unknown> {
   readonly credentials: readonly CredentialPrompt[];
   /** The keys of a new entry that say where the device is, from the address given to `gatewarden add`. */
   entryFor(address: string): Record<string, unknown>;
-  /** Names the device itself, without secrets. Plans, locks and backups are bound to it. */
+  /** Names the device itself and the route to it, without secrets. Plans, locks and backups are bound to it. */
   address(settings: Settings): string;
   /** The main one first. */
   endpoints(settings: Settings): Endpoint[];

@@ -19,8 +19,8 @@ export class Api {
   readonly #authorization: string;
   readonly #controller: string;
 
-  constructor({ url, apiKey, apiSecret, tls }: OpnsenseSettings, controller: string) {
-    this.#https = new HttpsClient({ url, trust: tls, controller });
+  constructor({ url, apiKey, apiSecret, tls, route }: OpnsenseSettings, controller: string) {
+    this.#https = new HttpsClient({ url, trust: tls, route, controller });
     this.#authorization = `Basic ${Buffer.from(`${apiKey.reveal()}:${apiSecret.reveal()}`).toString('base64')}`;
     this.#controller = controller;
   }

@@ -1,22 +1,31 @@
 import { z } from 'zod';
 import type { Secret } from '../../model/values.ts';
 import type { TlsTrust, Vendor } from '../../model/vendor.ts';
+import { type Route, routeOf, via } from '../shared/route/route.ts';
 import {
   hasCredential,
   NEEDS_CREDENTIAL,
+  routeShape,
+  type SshEntry,
   sshEndpoint,
   type SshSettings,
   sshShape,
   toSshSettings,
 } from '../shared/ssh/settings.ts';
-import { tlsEndpoint } from '../shared/tls.ts';
+import { socketOf, tlsEndpoint } from '../shared/tls.ts';
 
 export interface OpnsenseSettings {
   url: string;
   apiKey: Secret;
   apiSecret: Secret;
   tls: TlsTrust;
+  route: Route;
   ssh?: SshSettings;
+}
+
+/** SSH takes the hops of the API, but for those that it names itself. */
+function withHops(shell: SshEntry, { proxy, jump }: Route): SshEntry {
+  return { proxy, ...shell, jump: shell.jump ? { ...shell.jump, at: ['ssh', 'jump'] } : jump };
 }
 
 export const opnsense: Vendor<OpnsenseSettings> = {
@@ -37,14 +46,18 @@ export const opnsense: Vendor<OpnsenseSettings> = {
         api_key: kinds.secret.describe('The key made under System: Access: Users.'),
         api_secret: kinds.secret.describe('The secret that belongs to the key.'),
         tls: kinds.tls.describe('How the certificate is verified.'),
+        ...routeShape(kinds),
         ssh: ssh.optional().describe('Opts in to what the API lacks, such as interface addresses and a timed revert.'),
       })
-      .transform(({ url, api_key, api_secret, tls, ssh: shell }) => ({
+      .transform(({ url, api_key, api_secret, tls, ssh: shell, ...hops }) => ({
         url,
         apiKey: api_key,
         apiSecret: api_secret,
         tls,
-        ssh: shell && toSshSettings(shell, shell.host?.host ?? tlsEndpoint(url, tls).host, shell.username ?? 'root'),
+        route: routeOf(hops),
+        ssh:
+          shell &&
+          toSshSettings(withHops(shell, hops), shell.host?.host ?? socketOf(url).host, shell.username ?? 'root'),
       }));
   },
 
@@ -59,8 +72,8 @@ export const opnsense: Vendor<OpnsenseSettings> = {
     { key: 'api_secret', label: 'API secret', secret: true },
   ],
   entryFor: (address) => ({ url: address }),
-  address: (settings) => settings.url,
-  endpoints: ({ url, tls, ssh }) => [tlsEndpoint(url, tls), ...(ssh ? [sshEndpoint(ssh, ['ssh'])] : [])],
+  address: ({ url, route }) => url + via(route),
+  endpoints: ({ url, tls, route, ssh }) => [tlsEndpoint(url, tls, route), ...(ssh ? [sshEndpoint(ssh, ['ssh'])] : [])],
   hatches: ['raw_api_call', 'run_command'],
   hasReadCommands: false,
   hostNames: {

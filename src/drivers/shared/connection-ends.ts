@@ -1,7 +1,7 @@
 import { createSocket } from 'node:dgram';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
-import { tlsEndpoint } from './tls.ts';
+import { socketOf } from './tls.ts';
 
 /** A connection to a device, as this machine sees it. NAT on the way may change either end. */
 export interface ConnectionEnds {
@@ -12,7 +12,7 @@ export interface ConnectionEnds {
 
 /** Connecting a UDP socket picks the route and sends nothing. */
 export async function connectionEnds(url: string): Promise<ConnectionEnds> {
-  const { host, port } = tlsEndpoint(url, {});
+  const { host, port } = socketOf(url);
   const { address, family } = await lookup(host);
   const socket = createSocket(family === 6 ? 'udp6' : 'udp4');
   try {

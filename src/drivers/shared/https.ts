@@ -6,6 +6,7 @@ import type { Call } from '../../model/call.ts';
 import { GatewayError, messageOf } from '../../model/errors.ts';
 import { exchanges, type HttpsExchange } from '../../model/exchanges.ts';
 import { AnswerBuffer } from './answer-buffer.ts';
+import { via } from './route/route.ts';
 import { connectTrusted, type TlsTarget } from './tls.ts';
 
 export interface HttpRequest {
@@ -95,7 +96,8 @@ export class HttpsClient {
       // Silence may mean a dead connection, and HTTP/2 would put every later request on that one too.
       if (signal.aborted && this.#line === line) this.#line = undefined;
       if (error instanceof GatewayError) throw error;
-      throw new GatewayError('unreachable', `the connection to ${this.#target.url} broke (${messageOf(error)}).`, {
+      const { url, route } = this.#target;
+      throw new GatewayError('unreachable', `the connection to ${url}${via(route)} broke (${messageOf(error)}).`, {
         cause: error,
         inDoubt: true,
       });
@@ -106,7 +108,7 @@ export class HttpsClient {
 
   /** Sends one request over a connection of its own, to prove that a new one gets in. */
   async requestAfresh(request: HttpRequest, call: Call): Promise<HttpResponse> {
-    const fresh = new HttpsClient(this.#target);
+    const fresh = new HttpsClient({ ...this.#target, afresh: true });
     try {
       return await fresh.request(request, call);
     } finally {

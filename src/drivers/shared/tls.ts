@@ -1,22 +1,33 @@
 import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { connect, type TLSSocket } from 'node:tls';
-import { GatewayError, messageOf } from '../../model/errors.ts';
+import { GatewayError } from '../../model/errors.ts';
 import type { Endpoint, TlsTrust } from '../../model/vendor.ts';
+import { type Destination, dial } from './route/dial.ts';
+import { type HostPort, type Route, via } from './route/route.ts';
+import { cannotConnect } from './route/socket.ts';
+import { placeOf } from './ssh/settings.ts';
 
 export interface TlsTarget {
   /** An `https://` origin. */
   url: string;
   trust: TlsTrust;
+  route?: Route;
+  afresh?: Destination['afresh'];
   /** For the remedy in messages. */
   controller: string;
   /** The entry key that holds `trust`; `tls` by default. */
   trustKey?: string;
 }
 
-function hostAndPort(url: string): { host: string; port: number } {
+export function socketOf(url: string): HostPort {
   const { hostname, port } = new URL(url);
   return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 443) };
+}
+
+function destinationOf({ url, route = {}, controller, afresh }: TlsTarget): Destination {
+  const advice = 'Check the address, and that the device serves HTTPS to the gateway.';
+  return { ...socketOf(url), route, name: url, advice, controller, afresh };
 }
 
 function fingerprintOf(socket: TLSSocket): string {
@@ -24,25 +35,30 @@ function fingerprintOf(socket: TLSSocket): string {
 }
 
 // The handshake accepts any certificate, so that a refusal can show its fingerprint. Nothing is sent until it is judged.
-async function handshake(url: string, signal: AbortSignal, ca?: string, protocols?: string[]): Promise<TLSSocket> {
-  const { host, port } = hostAndPort(url);
-  const servername = isIP(host) ? undefined : host;
-  const socket = connect({ host, port, servername, ca, ALPNProtocols: protocols, rejectUnauthorized: false });
+async function handshake(target: TlsTarget, signal: AbortSignal, protocols?: string[]): Promise<TLSSocket> {
+  const destination = destinationOf(target);
+  const { host, name, advice } = destination;
+  const stream = await dial(destination, signal);
+  const socket = connect({
+    socket: stream.socket,
+    host,
+    servername: isIP(host) ? undefined : host,
+    ca: target.trust.ca,
+    ALPNProtocols: protocols,
+    rejectUnauthorized: false,
+  }).on('close', stream.close);
   try {
     await once(socket, 'secureConnect', { signal });
-    return socket.setNoDelay(true);
+    return socket;
   } catch (error) {
     socket.destroy();
-    const reason = signal.aborted ? 'no answer' : ((error as NodeJS.ErrnoException).code ?? messageOf(error));
-    throw new GatewayError(
-      'unreachable',
-      `cannot connect to ${url} (${reason}). Check the address, and that the device serves HTTPS to the gateway.`,
-      { cause: error },
-    );
+    throw cannotConnect(name + via(target.route), error, advice);
   }
 }
 
-function objection({ url, trust, controller, trustKey = 'tls' }: TlsTarget, socket: TLSSocket): string | undefined {
+function objection(target: TlsTarget, socket: TLSSocket): string | undefined {
+  const { trust, controller, trustKey = 'tls' } = target;
+  const url = target.url + via(target.route);
   const shown = fingerprintOf(socket);
   const remedy = `If that is the device's own, run "gatewarden trust ${controller}" or set ${trustKey}.fingerprint: "${shown}".`;
   if (trust.fingerprint) {
@@ -55,25 +71,33 @@ function objection({ url, trust, controller, trustKey = 'tls' }: TlsTarget, sock
 
 /** A socket whose certificate has been verified, offering HTTP/2. */
 export async function connectTrusted(target: TlsTarget, signal: AbortSignal): Promise<TLSSocket> {
-  const socket = await handshake(target.url, signal, target.trust.ca, ['h2', 'http/1.1']);
+  const socket = await handshake(target, signal, ['h2', 'http/1.1']);
   const refusal = objection(target, socket);
   if (refusal === undefined) return socket;
   socket.destroy();
   throw new GatewayError('untrusted_device', refusal);
 }
 
-export function tlsEndpoint(url: string, trust: TlsTrust, trustKey: readonly string[] = ['tls']): Endpoint {
+export function tlsEndpoint(
+  url: string,
+  trust: TlsTrust,
+  route: Route,
+  trustKey: readonly string[] = ['tls'],
+): Endpoint {
+  const target = { url, trust, route, controller: 'NAME' };
+  const inspect = async <Fact>(signal: AbortSignal, read: (socket: TLSSocket) => Fact): Promise<Fact> => {
+    const socket = await handshake(target, signal);
+    const fact = read(socket);
+    socket.destroy();
+    return fact;
+  };
   return {
     protocol: 'tls',
-    ...hostAndPort(url),
+    ...placeOf(destinationOf(target)),
     pinKey: [...trustKey, 'fingerprint'],
     pinned: trust.fingerprint,
     trust,
-    async fingerprint(signal) {
-      const socket = await handshake(url, signal);
-      const shown = fingerprintOf(socket);
-      socket.destroy();
-      return shown;
-    },
+    hasAuthority: (signal) => inspect(signal, (socket) => socket.authorized),
+    fingerprint: (signal) => inspect(signal, fingerprintOf),
   };
 }

@@ -1,5 +1,6 @@
 import type { Secret } from '../../model/values.ts';
 import type { TlsTrust } from '../../model/vendor.ts';
+import type { Route } from '../shared/route/route.ts';
 
 export const MODULES = ['network', 'protect', 'access'] as const;
 
@@ -8,10 +9,11 @@ export type Module = (typeof MODULES)[number];
 export interface UnifiSettings {
   url: string;
   tls: TlsTrust;
+  route: Route;
   apiKey?: Secret;
   login?: { username: string; password: Secret };
   /** A short name, display name or UUID. */
   site: string;
   modules: readonly Module[];
-  access?: { url: string; tls: TlsTrust; token: Secret };
+  access?: { url: string; tls: TlsTrust; route: Route; token: Secret };
 }

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { SettingKinds, Vendor } from '../../model/vendor.ts';
+import { routeOf, via } from '../shared/route/route.ts';
+import { routeShape } from '../shared/ssh/settings.ts';
 import { tlsEndpoint } from '../shared/tls.ts';
 import { type Module, MODULES, type UnifiSettings } from './settings.ts';
 
@@ -22,6 +24,7 @@ function schema(kinds: SettingKinds): z.ZodType<UnifiSettings> {
       username: kinds.text.optional().describe("A local account, for a standalone controller or Protect's history."),
       password: kinds.secret.optional().describe("That account's password."),
       tls: kinds.tls.describe("How the console's certificate is verified."),
+      ...routeShape(kinds),
       site: kinds.text.optional().describe('The site, by short name, display name or UUID; "default" by default.'),
       modules: z
         .array(z.string().trim().toLowerCase().pipe(z.enum(MODULES)))
@@ -40,11 +43,13 @@ function schema(kinds: SettingKinds): z.ZodType<UnifiSettings> {
       }
       if (entry.modules?.includes('access') && !entry.access) refuse('access', 'the access module needs access.token');
     })
-    .transform(({ url, tls, api_key, username, password, site, modules, access }): UnifiSettings => {
+    .transform(({ url, tls, api_key, username, password, site, modules, access, ...hops }): UnifiSettings => {
+      const route = routeOf(hops);
       const implied: Module[] = access ? ['network', 'access'] : ['network'];
       return {
         url,
         tls,
+        route,
         apiKey: api_key,
         login: username && password ? { username, password } : undefined,
         site: site?.trim() || 'default',
@@ -52,6 +57,7 @@ function schema(kinds: SettingKinds): z.ZodType<UnifiSettings> {
         access: access && {
           url: access.url ?? accessUrlOf(url),
           tls: Object.values(access.tls).some(Boolean) ? access.tls : tls,
+          route,
           token: access.token,
         },
       };
@@ -76,10 +82,10 @@ export const unifi: Vendor<UnifiSettings> = {
     { key: 'password', label: 'Password', secret: true, optional: true },
   ],
   entryFor: (address) => ({ url: address }),
-  address: ({ url, site }) => `${url}/${site.toLowerCase()}`,
-  endpoints: ({ url, tls, access, modules }) => [
-    tlsEndpoint(url, tls),
-    ...(access && modules.includes('access') ? [tlsEndpoint(access.url, access.tls, ['access', 'tls'])] : []),
+  address: ({ url, site, route }) => `${url}/${site.toLowerCase()}${via(route)}`,
+  endpoints: ({ url, tls, route, access, modules }) => [
+    tlsEndpoint(url, tls, route),
+    ...(access && modules.includes('access') ? [tlsEndpoint(access.url, access.tls, route, ['access', 'tls'])] : []),
   ],
   hostNames: {
     'network.client': ['name', 'hostname', 'local_dns_record'],

@@ -3,7 +3,7 @@ import type { Call } from '../../../model/call.ts';
 import type { PostureFact } from '../../../model/posture.ts';
 import type { Fields } from '../../../model/values.ts';
 import type { Listing } from '../../../model/views.ts';
-import { tlsEndpoint } from '../../shared/tls.ts';
+import { socketOf } from '../../shared/tls.ts';
 import { Gaps, ifPresent } from '../api.ts';
 import { rowsOfResource } from '../catalogue/lookup.ts';
 import { ruleInterfaces } from '../catalogue/rule-stores.ts';
@@ -152,7 +152,7 @@ export async function readPosture(device: Device, call: Call): Promise<Listing<P
     gaps.allow('references in rules', danglingInRules(device, call)),
     gaps.allow('reservations', reservations(device, call)),
   ]);
-  const management = fromFile ?? [webInterface(tlsEndpoint(device.settings.url, {}).port, true)];
+  const management = fromFile ?? [webInterface(socketOf(device.settings.url).port, true)];
   const scope =
     'References are checked in the interfaces and addresses of editable rules; ISC DHCP reservations cannot be read.';
   return {

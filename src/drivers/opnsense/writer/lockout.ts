@@ -4,7 +4,7 @@ import type { Call } from '../../../model/call.ts';
 import { holdsReference } from '../../../model/operations.ts';
 import type { Fields } from '../../../model/values.ts';
 import { connectionEnds } from '../../shared/connection-ends.ts';
-import { tlsEndpoint } from '../../shared/tls.ts';
+import { socketOf } from '../../shared/tls.ts';
 import { contains, isInside } from '../addresses.ts';
 import { Gaps } from '../api.ts';
 import { rowsOfResource } from '../catalogue/lookup.ts';
@@ -69,7 +69,7 @@ async function touchesUs(edit: Edit, rule: Fields): Promise<boolean> {
   if (!isEnabled(rule) || isNew(edit, rule.interface, 'interfaces.interface')) return false;
   if (holdsReference([rule.source_net ?? null, rule.destination_net ?? null])) return true;
   const names = await Names.of(edit.device, edit.context, edit.context.earlier);
-  const { port } = tlsEndpoint(edit.device.settings.url, {});
+  const { port } = socketOf(edit.device.settings.url);
   const connection = { protocol: 'TCP', destination_net: '(self)', destination_port: String(port) };
   if (!names.mayMeet({ ...rule, direction: 'in' }, connection)) return false;
   const { peers } = await pathOf(edit, names);
@@ -112,7 +112,7 @@ async function takesOurAddress(edit: Edit, subnets: readonly string[]): Promise<
 
 /** We may find the firewall by a name that it answers itself. */
 function mayHideOurName({ device, resource, before, after }: Edit): boolean {
-  const { host } = tlsEndpoint(device.settings.url, {});
+  const { host } = socketOf(device.settings.url);
   if (isIP(host) || !ANSWERS_NAMES.test(resource.name)) return false;
   if (!/\.(?:host|host_override|host_alias|dnsbl)$/.test(resource.name)) return true;
   return [before ?? {}, after]

@@ -4,9 +4,11 @@ import type { Client } from 'ssh2';
 import type { Call } from '../../../model/call.ts';
 import { GatewayError, hasCode, messageOf } from '../../../model/errors.ts';
 import { exchanges, type ShellExchange } from '../../../model/exchanges.ts';
+import { hostAndPort, via } from '../route/route.ts';
+import { untilAborted } from '../until-aborted.ts';
 import { download, exec, type ExecOptions, type ExecResult, upload, withSftp } from './channels.ts';
 import { connect, type Connection } from './connect.ts';
-import { hostAndPort, type SshTarget } from './settings.ts';
+import type { SshTarget } from './settings.ts';
 
 const CHANNELS = 4;
 const CONNECT_TIMEOUT_MS = 15_000;
@@ -19,14 +21,6 @@ interface Session {
   ending: AbortController;
   users: number;
   idleTimer?: NodeJS.Timeout;
-}
-
-function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const stop = (): void => reject(signal.reason);
-    signal.addEventListener('abort', stop);
-    work.finally(() => signal.removeEventListener('abort', stop)).then(resolve, reject);
-  });
 }
 
 function isChannelRefusal(error: unknown): boolean {
@@ -66,7 +60,7 @@ export class SshClient {
 
   /** Runs one command over a connection of its own, to prove that a new one gets in. */
   async execAfresh(command: string, call: Call, options?: ExecOptions): Promise<ExecResult> {
-    const fresh = new SshClient(this.#target);
+    const fresh = new SshClient({ ...this.#target, afresh: true });
     try {
       return await fresh.exec(command, call, options);
     } finally {
@@ -124,7 +118,8 @@ export class SshClient {
       if (signal.aborted) this.#retire(session);
       if (signal.aborted || error instanceof GatewayError || isChannelRefusal(error)) throw error;
       this.#retire(session);
-      const message = `the SSH connection to ${hostAndPort(this.#target.settings)} broke (${messageOf(error)}).`;
+      const { settings } = this.#target;
+      const message = `the SSH connection to ${hostAndPort(settings)}${via(settings)} broke (${messageOf(error)}).`;
       throw new GatewayError('unreachable', message, { cause: error, inDoubt: true });
     } finally {
       session.users--;

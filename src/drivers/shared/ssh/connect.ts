@@ -1,14 +1,11 @@
-import { once } from 'node:events';
-import { createConnection } from 'node:net';
-import type { Duplex } from 'node:stream';
 import ssh2, { type Algorithms, type AnyAuthMethod, type Client } from 'ssh2';
 import { GatewayError, messageOf } from '../../../model/errors.ts';
+import { dial } from '../route/dial.ts';
+import { via } from '../route/route.ts';
+import { cannotConnect } from '../route/socket.ts';
 import { fingerprintOf, knownKeyTypes, objection } from './host-keys.ts';
 import { privateKeyOf } from './keys.ts';
-import { hostAndPort, type SshSettings, type SshTarget } from './settings.ts';
-
-// RouterOS does not answer SSH keepalives, so a dead peer is left to TCP to find.
-const TCP_KEEPALIVE_MS = 20_000;
+import { sshDestination, type SshSettings, type SshTarget } from './settings.ts';
 
 const SIGNATURES_OF: Record<string, string[]> = {
   'ssh-ed25519': ['ssh-ed25519'],
@@ -49,43 +46,11 @@ function loginMethods(settings: SshSettings): AnyAuthMethod[] {
   return methods;
 }
 
-function unreachable(settings: SshSettings, error: unknown): GatewayError {
-  const reason = (error as NodeJS.ErrnoException).code ?? messageOf(error);
-  const advice = /no matching|Unsupported algorithm/.test(messageOf(error))
-    ? 'Name an algorithm that both sides know under "algorithms".'
-    : 'Check the address, and that the device serves SSH to the gateway.';
-  const message = `cannot connect to ${hostAndPort(settings)} (${reason === 'ABORT_ERR' ? 'no answer' : reason}).`;
-  return new GatewayError('unreachable', `${message} ${advice}`, { cause: error });
-}
-
-async function openSocket(
-  { settings, controller, at = [] }: SshTarget,
-  signal: AbortSignal,
-): Promise<{ socket: Duplex; close: () => void }> {
-  const { host, port, jump } = settings;
-  if (!jump) {
-    const socket = createConnection({ host, port, noDelay: true }).setKeepAlive(true, TCP_KEEPALIVE_MS);
-    await once(socket, 'connect', { signal }).catch((error: unknown) => {
-      socket.destroy();
-      throw unreachable(settings, error);
-    });
-    return { socket, close: () => socket.destroy() };
-  }
-
-  const hop = await connect({ settings: jump, controller, at: [...at, 'jump'] }, signal);
-  const close = (): void => hop.close();
-  signal.addEventListener('abort', close);
-  try {
-    const socket = await new Promise<Duplex>((resolve, reject) => {
-      hop.client.forwardOut('127.0.0.1', 0, host, port, (error, stream) => (error ? reject(error) : resolve(stream)));
-    });
-    return { socket, close };
-  } catch (error) {
-    close();
-    throw unreachable(settings, new Error(`through ${hostAndPort(jump)}: ${messageOf(error)}`));
-  } finally {
-    signal.removeEventListener('abort', close);
-  }
+function unreachable(target: SshTarget, error: unknown): GatewayError {
+  const { name, advice } = sshDestination(target);
+  const lacksAlgorithm = /no matching|Unsupported algorithm/.test(messageOf(error));
+  const remedy = lacksAlgorithm ? 'Name an algorithm that both sides know under "algorithms".' : advice;
+  return cannotConnect(name + via(target.settings), error, remedy);
 }
 
 /** `judge` sees the host key before any credential is sent, and gives the reason to refuse it. */
@@ -96,18 +61,20 @@ async function handshake(
   signal: AbortSignal,
 ): Promise<Connection> {
   const { settings } = target;
-  const { socket, close } = await openSocket(target, signal);
+  const destination = sshDestination(target);
+  const { socket, close } = await dial(destination, signal);
   const client = new ssh2.Client();
   let giveUp = close;
   try {
     await new Promise<void>((resolve, reject) => {
       giveUp = () => reject(new Error('no answer'));
+      if (signal.aborted) giveUp();
       signal.addEventListener('abort', giveUp);
       client.on('ready', resolve).on('close', () => reject(new Error('it closed the connection')));
       // Stays on for the connection's life: a later error ends in `close`, which is what its users watch.
       client.on('error', (error) => {
         if (error.level === 'agent') return;
-        const refusal = `${hostAndPort(settings)} refused the SSH login of "${settings.username}".`;
+        const refusal = `${destination.name} refused the SSH login of "${settings.username}".`;
         const advice = 'Check the user name, the key or password, and that the account may use SSH from this host.';
         reject(
           error.level === 'client-authentication' ? new GatewayError('device_auth', `${refusal} ${advice}`) : error,
@@ -129,7 +96,7 @@ async function handshake(
     });
   } catch (error) {
     close();
-    throw error instanceof GatewayError ? error : unreachable(settings, error);
+    throw error instanceof GatewayError ? error : unreachable(target, error);
   } finally {
     signal.removeEventListener('abort', giveUp);
   }

@@ -1,5 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
-import { hostAndPort, type SshSettings, type SshTarget } from './settings.ts';
+import { sshDestination, type SshSettings, type SshTarget } from './settings.ts';
 
 interface KnownKey {
   type: string;
@@ -46,11 +46,12 @@ export function knownKeyTypes(settings: SshSettings): string[] {
 }
 
 /** Why this key must be refused; undefined if it is the trusted one. */
-export function objection({ settings, controller, at = [] }: SshTarget, key: Buffer): string | undefined {
-  const subject = `the SSH host key of ${hostAndPort(settings)}`;
+export function objection(target: SshTarget, key: Buffer): string | undefined {
+  const { settings, controller, at = [], isJump } = target;
+  const subject = `the SSH host key of ${sshDestination(target).name}`;
   const shown = fingerprintOf(key);
   const setting = [...at, 'host_key', 'fingerprint'].join('.');
-  const remedy = `If that is the device's own, run "gatewarden trust ${controller}" or set ${setting}: "${shown}".`;
+  const remedy = `If that is ${isJump ? 'its' : "the device's"} own, run "gatewarden trust ${controller}" or set ${setting}: "${shown}".`;
   const known = knownKeys(settings);
   const same = known.filter((entry) => entry.key.equals(key));
   if (same.some((entry) => entry.revoked)) return `${subject} (${shown}) is marked @revoked in known_hosts.`;

@@ -2,11 +2,13 @@
 import { z } from 'zod';
 import type { Secret } from '../../../model/values.ts';
 import type { Endpoint, HostKeyTrust, SettingKinds } from '../../../model/vendor.ts';
+import { type Destination, dial } from '../route/dial.ts';
+import { hostAndPort, type Route, routeOf, via } from '../route/route.ts';
 
 /** Offered after the defaults, for servers that know nothing newer. */
 export type SshAlgorithms = Partial<Record<'kex' | 'host_key' | 'cipher' | 'mac', string[]>>;
 
-export interface SshSettings {
+export interface SshSettings extends Route {
   host: string;
   port: number;
   username: string;
@@ -19,7 +21,6 @@ export interface SshSettings {
   agent?: boolean;
   hostKey: HostKeyTrust;
   algorithms?: SshAlgorithms;
-  jump?: SshSettings;
 }
 
 export interface SshTarget {
@@ -28,6 +29,8 @@ export interface SshTarget {
   controller: string;
   /** The entry key under which the settings stand, such as `['ssh']`; the entry itself by default. */
   at?: readonly string[];
+  isJump?: boolean;
+  afresh?: Destination['afresh'];
 }
 
 interface LoginEntry {
@@ -42,9 +45,7 @@ interface LoginEntry {
   algorithms?: SshAlgorithms;
 }
 
-export interface SshEntry extends LoginEntry {
-  jump?: SshSettings;
-}
+export interface SshEntry extends LoginEntry, Route {}
 
 type Shape<Entry> = { [Key in keyof Entry]-?: z.ZodType<Entry[Key]> };
 
@@ -70,8 +71,8 @@ function loginShape(kinds: SettingKinds): Shape<Omit<LoginEntry, 'host' | 'usern
   };
 }
 
-/** Every key of an SSH login but `host` and `username`, whose defaults are the vendor's business. */
-export function sshShape(kinds: SettingKinds): Shape<Omit<SshEntry, 'host' | 'username'>> {
+/** The keys that say how a device is reached, the same for every vendor. */
+export function routeShape(kinds: SettingKinds): Shape<Route> {
   const jump = z
     .strictObject({
       host: kinds.host.describe('The name or address of the jump host.'),
@@ -80,7 +81,17 @@ export function sshShape(kinds: SettingKinds): Shape<Omit<SshEntry, 'host' | 'us
     })
     .refine(hasCredential, NEEDS_CREDENTIAL)
     .transform((entry) => toSshSettings(entry, entry.host.host, entry.username));
-  return { ...loginShape(kinds), jump: jump.optional().describe('An SSH server through which the device is reached.') };
+  return {
+    proxy: kinds.proxy
+      .optional()
+      .describe('A SOCKS5 or HTTP proxy through which the device, or its jump host, is reached: socks5://HOST:PORT.'),
+    jump: jump.optional().describe('An SSH server through which the device is reached.'),
+  };
+}
+
+/** Every key of an SSH login but `host` and `username`, whose defaults are the vendor's business. */
+export function sshShape(kinds: SettingKinds): Shape<Omit<SshEntry, 'host' | 'username'>> {
+  return { ...loginShape(kinds), ...routeShape(kinds) };
 }
 
 export function toSshSettings(entry: SshEntry, host: string, username: string): SshSettings {
@@ -95,31 +106,44 @@ export function toSshSettings(entry: SshEntry, host: string, username: string): 
     agent: entry.agent,
     hostKey: entry.host_key,
     algorithms: entry.algorithms,
-    jump: entry.jump,
+    ...routeOf(entry),
   };
 }
 
-export function hostAndPort({ host, port }: SshSettings): string {
-  return `${host.includes(':') ? `[${host}]` : host}:${port}`;
-}
-
-/** Names the device. Sites behind different jump hosts often use the same private address. */
 export function sshAddress(settings: SshSettings): string {
-  return `ssh://${hostAndPort(settings)}${settings.jump ? ` via ${hostAndPort(settings.jump)}` : ''}`;
+  return `ssh://${hostAndPort(settings)}${via(settings)}`;
 }
 
-export function sshEndpoint(settings: SshSettings, at: readonly string[] = []): Endpoint {
+export function sshDestination({ settings, controller, isJump, afresh }: SshTarget): Destination {
+  const { host, port } = settings;
+  const name = `${isJump ? 'the jump host ' : ''}${hostAndPort(settings)}`;
+  const advice = `Check the address, and that ${isJump ? 'it' : 'the device'} serves SSH to the gateway.`;
+  return { host, port, route: settings, name, advice, controller, afresh };
+}
+
+/** What an endpoint has from where it is and how it is reached. */
+export function placeOf(destination: Destination): Pick<Endpoint, 'host' | 'port' | 'via' | 'proxy' | 'reach'> {
+  const { host, port, route } = destination;
+  return {
+    host,
+    port,
+    via: route.jump && sshEndpoint(route.jump, route.jump.at ?? ['jump'], true),
+    proxy: route.proxy && { host: route.proxy.host, port: route.proxy.port },
+    reach: async (signal) => (await dial(destination, signal)).close(),
+  };
+}
+
+export function sshEndpoint(settings: SshSettings, at: readonly string[] = [], isJump = false): Endpoint {
+  const target = { settings, controller: 'NAME', at, isJump };
   return {
     protocol: 'ssh',
-    host: settings.host,
-    port: settings.port,
+    ...placeOf(sshDestination(target)),
     pinKey: [...at, 'host_key', 'fingerprint'],
     pinned: settings.hostKey.fingerprint,
     trust: settings.hostKey,
-    via: settings.jump && sshEndpoint(settings.jump, [...at, 'jump']),
     async fingerprint(signal) {
       const { shownFingerprint } = await import('./connect.ts');
-      return shownFingerprint({ settings, controller: 'NAME', at }, signal);
+      return shownFingerprint(target, signal);
     },
   };
 }

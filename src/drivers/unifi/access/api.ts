@@ -15,7 +15,8 @@ export class AccessApi {
   readonly #settings: NonNullable<UnifiSettings['access']>;
 
   constructor(controller: string, settings: NonNullable<UnifiSettings['access']>) {
-    this.#https = new HttpsClient({ url: settings.url, trust: settings.tls, controller, trustKey: 'access.tls' });
+    const { url, tls, route } = settings;
+    this.#https = new HttpsClient({ url, trust: tls, route, controller, trustKey: 'access.tls' });
     this.#settings = settings;
   }
 

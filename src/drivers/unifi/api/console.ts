@@ -3,6 +3,7 @@ import type { Call } from '../../../model/call.ts';
 import { GatewayError, hasCode } from '../../../model/errors.ts';
 import { revealSecrets, type Value } from '../../../model/values.ts';
 import { type HttpResponse, HttpsClient } from '../../shared/https.ts';
+import { routeKey } from '../../shared/route/route.ts';
 import { record } from '../json.ts';
 import type { UnifiSettings } from '../settings.ts';
 import { Login, type Session } from './login.ts';
@@ -39,10 +40,17 @@ export class UnifiConsole {
   readonly #shared: Shared;
 
   constructor(name: string, settings: UnifiSettings) {
-    const { url, tls, apiKey, login } = settings;
+    const { url, tls, route, apiKey, login } = settings;
     this.#name = name;
     this.#settings = settings;
-    this.#identity = JSON.stringify([url, tls, apiKey?.reveal(), login?.username, login?.password.reveal()]);
+    this.#identity = JSON.stringify([
+      url,
+      tls,
+      routeKey(route),
+      apiKey?.reveal(),
+      login?.username,
+      login?.password.reveal(),
+    ]);
     this.#shared = consoles.get(this.#identity) ?? share(settings);
     this.#shared.users++;
     consoles.set(this.#identity, this.#shared);
@@ -135,8 +143,8 @@ function mayHaveEnded(session: Session, request: ConsoleRequest, response: HttpR
   return !['NoSiteContext', 'NoPermission'].includes(refusalOf(request, response).reason);
 }
 
-function share({ url, tls, login }: UnifiSettings): Shared {
-  const https = new HttpsClient({ url, trust: tls, controller: ANY_CONTROLLER });
+function share({ url, tls, route, login }: UnifiSettings): Shared {
+  const https = new HttpsClient({ url, trust: tls, route, controller: ANY_CONTROLLER });
   return { https, login: login && new Login(https, login), protectQueue: new PQueue(PROTECT_RATE), users: 0 };
 }
 
