@@ -17,6 +17,8 @@ export interface Controller<Settings = unknown> {
   writable: boolean;
   /** Lower case. Without one, it is a site of its own. */
   site?: string;
+  /** Of its site, for site files. */
+  variables?: Readonly<Record<string, string>>;
   /** If given, the only resources and actions that may be written; a name may end in `*`. */
   writableResources?: readonly string[];
   allow: readonly EscapeHatch[];
