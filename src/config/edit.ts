@@ -7,23 +7,29 @@ import type { Entry } from './controllers.ts';
 import { ConfigDocument } from './document.ts';
 import { ConfigError } from './errors.ts';
 import { readText } from './files.ts';
-import { describeEdit, type Edit, spliced } from './splice.ts';
+import { describeEdits, type Edit, spliced } from './splice.ts';
 
 const BYTE_ORDER_MARK = '\uFEFF';
 const LOCK_TRIES = 100;
 const LOCK_PAUSE_MS = 50;
 
-export type Sections = Record<'defaults' | 'controllers' | 'tokens', Entry>;
+export type Sections = Record<'defaults' | 'controllers' | 'sites' | 'tokens', Entry> & { hasPolicy: boolean };
 
 /** The file as written, unchecked: editing one entry must not need the secrets of all the others. */
 export function readSections(path: string): Sections {
   const data = (existsSync(path) ? new ConfigDocument(path, readText(path)).data : undefined) ?? {};
-  const section = (name: keyof Sections): Entry => {
+  const section = (name: string): Entry => {
     const entries = isFields(data) ? (data[name] ?? {}) : undefined;
     if (!isFields(entries)) throw new ConfigError(`${path} is not laid out as expected. Run "gatewarden check".`);
     return entries;
   };
-  return { defaults: section('defaults'), controllers: section('controllers'), tokens: section('tokens') };
+  return {
+    defaults: section('defaults'),
+    controllers: section('controllers'),
+    sites: section('sites'),
+    tokens: section('tokens'),
+    hasPolicy: isFields(data) && 'policy' in data,
+  };
 }
 
 /** The name as the file spells it. */
@@ -46,43 +52,62 @@ async function lock(lockPath: string): Promise<void> {
   );
 }
 
+function textOf(path: string): string | undefined {
+  return existsSync(path) ? readFileSync(path, 'utf8') : undefined;
+}
+
 /** In place, because a rename would cut a bind mount or link and change the owner. The lock file holds a copy meanwhile. */
-function rewrite(path: string, lockPath: string, edits: readonly Edit[]): void {
-  const exists = existsSync(path);
-  const original = exists ? readFileSync(path, 'utf8') : '';
-  const mark = original.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
-  const text = mark + edits.reduce((so, edit) => spliced(path, so, edit), original.slice(mark.length));
+function rewrite(path: string, original: string | undefined, text: string): void {
   const write = (whole: string): void => {
-    writeFileSync(path, whole, { flag: exists ? 'r+' : 'w', mode: 0o600, flush: true });
+    writeFileSync(path, whole, { flag: original === undefined ? 'w' : 'r+', mode: 0o600, flush: true });
     truncateSync(path, Buffer.byteLength(whole));
   };
-  writeFileSync(lockPath, original, { flush: true });
+  writeFileSync(`${path}.lock`, original ?? '', { flush: true });
   try {
     write(text);
   } catch (error) {
-    if (exists && readFileSync(path, 'utf8') !== original) write(original);
+    if (original !== undefined && textOf(path) !== original) write(original);
     throw error;
   }
 }
 
-/** Makes all the edits or none, keeping every other byte. `check` sees the file as it is under the lock. */
-export async function editConfig(path: string, edits: readonly Edit[], check?: (now: Sections) => void): Promise<void> {
-  const lockPath = `${path}.lock`;
-  const failed = (error: unknown): ConfigError =>
-    new ConfigError(
-      `Cannot edit ${path}: ${messageOf(error)}\nSet this by hand:\n\n${edits.map(describeEdit).join('\n')}`,
-    );
-  await lock(lockPath).catch((error: unknown) => {
-    throw failed(error);
-  });
-  try {
+/**
+ * Makes all the edits or none, keeping every other byte. `check` sees the file as it is under the lock. The result takes
+ * the edits back, and says whether it could: not if the file has been edited since.
+ */
+export async function editConfig(
+  path: string,
+  edits: readonly Edit[],
+  check?: (now: Sections) => void,
+): Promise<() => Promise<boolean>> {
+  const failed = (error: unknown): never => {
+    throw new ConfigError(`Cannot edit ${path}: ${messageOf(error)}\nSet this by hand:\n\n${describeEdits(edits)}`);
+  };
+  const locked = async <Result>(work: () => Result): Promise<Result> => {
+    await lock(`${path}.lock`).catch(failed);
+    try {
+      return work();
+    } finally {
+      rmSync(`${path}.lock`);
+    }
+  };
+  const [original, edited] = await locked(() => {
     check?.(readSections(path));
     try {
-      rewrite(path, lockPath, edits);
+      const before = textOf(path);
+      const mark = before?.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
+      const after = mark + spliced(path, before?.slice(mark.length) ?? '', ...edits);
+      rewrite(path, before, after);
+      return [before, after] as const;
     } catch (error) {
-      throw failed(error);
+      return failed(error);
     }
-  } finally {
-    rmSync(lockPath);
-  }
+  });
+  return () =>
+    locked(() => {
+      if (textOf(path) !== edited) return false;
+      if (original === undefined) rmSync(path);
+      else rewrite(path, edited, original);
+      return true;
+    });
 }

@@ -99,50 +99,67 @@ function replaceValue(text: string, map: YAMLMap, pair: Pair, value: unknown, de
   return { from: afterColon, to: end, text: text.slice(to, end) + lines };
 }
 
-function spliceFor(text: string, root: unknown, keys: readonly string[], wanted: Entry): Splice {
+/** One splice for each place, however many of the edits lead there, the deepest first. */
+function splicesFor(text: string, root: unknown, edits: readonly Edit[], wanted: Entry): Splice[] {
   if (!isMap(root)) {
     const separator = text === '' || text.endsWith('\n') ? '' : '\n';
-    return { from: text.length, to: text.length, text: `${separator}${render(wanted, BLOCK_DEPTH)}\n` };
+    return [{ from: text.length, to: text.length, text: `${separator}${render(wanted, BLOCK_DEPTH)}\n` }];
   }
+  if (root.items.length === 0)
+    return [{ from: startOf(root), to: endOf(root, text), text: render(wanted, BLOCK_DEPTH) }];
   const indent = indentStep(root, text);
-  let map: YAMLMap = root;
-  let value: unknown = wanted;
-  for (let depth = 0; ; depth += 1) {
-    const key = keys[depth] ?? '';
-    value = (value as Entry)[key];
-    const pair = map.items.find((item) => isScalar(item.key) && String(item.key.value) === key);
-    if (!pair) return addKey(text, map, { [key]: value }, depth, indent);
-    if (depth === keys.length - 1 || !isMap(pair.value) || pair.value.items.length === 0) {
-      return replaceValue(text, map, pair, value, depth, indent);
+  const within = (map: YAMLMap, values: Entry, paths: (readonly string[])[], depth: number): Splice[] => {
+    const pairs = new Map(map.items.map((pair) => [isScalar(pair.key) && String(pair.key.value), pair]));
+    const byKey = new Map<string, (readonly string[])[]>();
+    for (const [key = '', ...deeper] of paths) {
+      if (!byKey.has(key)) byKey.set(key, []);
+      byKey.get(key)?.push(deeper);
     }
-    map = pair.value;
-  }
+    const changed = [...byKey].flatMap(([key, deeper]) => {
+      const pair = pairs.get(key);
+      if (!pair) return [];
+      return isMap(pair.value) && pair.value.items.length > 0 && deeper.every((path) => path.length > 0)
+        ? within(pair.value, values[key] as Entry, deeper, depth + 1)
+        : replaceValue(text, map, pair, values[key], depth, indent);
+    });
+    const added = [...byKey.keys()].filter((key) => !pairs.has(key)).map((key) => [key, values[key]] as const);
+    return added.length === 0 ? changed : [...changed, addKey(text, map, Object.fromEntries(added), depth, indent)];
+  };
+  return within(
+    root,
+    wanted,
+    edits.map(({ keys }) => keys),
+    0,
+  );
 }
 
-/** The text with one value set. It is read back, and refused unless that value is all that changed. */
-export function spliced(path: string, text: string, { keys, value }: Edit): string {
+/** The text with these values set. It is read back, and refused unless they are all that changed. */
+export function spliced(path: string, text: string, ...edits: readonly Edit[]): string {
   const before = new ConfigDocument(path, text);
   // Through JSON, so that places which share an anchor no longer share an object.
   const plain = (data: unknown): Entry => JSON.parse(JSON.stringify(data ?? {})) as Entry;
   const wanted = plain(before.data);
-  setIn(wanted, keys, value);
+  for (const { keys, value } of edits) setIn(wanted, keys, value);
 
-  const splice = spliceFor(text, before.yaml.contents, keys, wanted);
-  const inserted = splice.text.replaceAll(/\r?\n/g, text.includes('\r\n') ? '\r\n' : '\n');
-  const result = text.slice(0, splice.from) + inserted + text.slice(splice.to);
+  const newline = text.includes('\r\n') ? '\r\n' : '\n';
+  const splices = splicesFor(text, before.yaml.contents, edits, wanted).sort((a, b) => a.from - b.from);
+  const pieces = splices.map(
+    (splice, index) => text.slice(splices[index - 1]?.to ?? 0, splice.from) + splice.text.replaceAll(/\r?\n/g, newline),
+  );
+  const result = pieces.join('') + text.slice(splices.at(-1)?.to ?? 0);
   try {
     if (isDeepStrictEqual(plain(new ConfigDocument(path, result).data), plain(wanted))) return result;
   } catch {
     // Refused below, like any other surprise.
   }
   throw new ConfigError(
-    `${before.locate(keys)}: it cannot be edited without changing more, as when entries share an anchor.`,
+    `${before.locate(edits[0]?.keys ?? [])}: it cannot be edited without changing more, as when entries share an anchor.`,
   );
 }
 
-/** An edit as its user would make it by hand. */
-export function describeEdit({ keys, value }: Edit): string {
+/** Edits as their user would make them by hand. */
+export function describeEdits(edits: readonly Edit[]): string {
   const entry: Entry = {};
-  setIn(entry, keys, value);
+  for (const { keys, value } of edits) setIn(entry, keys, value);
   return render(entry, BLOCK_DEPTH);
 }

@@ -6,8 +6,8 @@ const PLACEHOLDER = /change[-_]?(?:me|this)|replace[-_]?(?:me|this|with)|your[-_
 
 export const MAKE_TOKEN = 'Make one with "gatewarden token".';
 export const NO_TOKEN =
-  'no token is set, and the gateway serves nobody without one. Make one with "gatewarden token", ' +
-  'then set it as GATEWARDEN_TOKEN or list it under "tokens" in controllers.yaml.';
+  'no token is set, and the gateway serves nobody without one. Run "gatewarden init", or make one with ' +
+  '"gatewarden token" and set it as GATEWARDEN_TOKEN.';
 
 export function mintToken(): string {
   return `gw_${randomBytes(32).toString('base64url')}`;

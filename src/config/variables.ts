@@ -46,6 +46,8 @@ export function entriesFromVariables(vendors: readonly Vendor[], env: Env): Reco
   return Object.fromEntries(defined.map((vendor) => [vendor.type, entryOf(vendor, env)]));
 }
 
+const ABOUT_CERTIFICATES = /VERIFY|INSECURE|SSL|TLS|CERT/;
+
 /** Variables that look meant for the gateway and have no effect. They may be another program's, so they stop nothing. */
 export function idleVariables(
   vendors: readonly Vendor[],
@@ -57,18 +59,25 @@ export function idleVariables(
   return vendors.flatMap((vendor) => {
     const known = variablesOf(vendor).map(([name]) => name);
     const host = hostVariable(vendor);
-    const set = Object.keys(env).filter(
+    // Other MCP servers name theirs after the maker or the product, some with MCP_ in front.
+    const prefixes = new Set([vendor.type, ...vendor.label.split(' ')].map((word) => word.toUpperCase()));
+    const inUse = !configPath && variable(env, host) ? known : [];
+    const idle = Object.keys(env).filter(
       (name) =>
-        name.startsWith(`${vendor.type.toUpperCase()}_`) &&
+        prefixes.has(/^(?:MCP_)?([A-Z]+)_/.exec(name)?.[1] ?? '') &&
         variable(env, name) &&
         !isServiceLink(name, env[name] ?? '') &&
-        !named.has(name),
+        !named.has(name) &&
+        !inUse.includes(name.replace(/_FILE$/, '')),
     );
-    if (configPath)
-      return set.includes(host) ? [`${host} is ignored, because ${configPath} defines the controllers.`] : [];
-    if (!set.includes(host)) return set.length > 0 ? [`${set.join(', ')}: ignored, because ${host} is not set.`] : [];
-    const unknown = set.filter((name) => !known.includes(name) && !known.includes(name.replace(/_FILE$/, '')));
-    return unknown.map((name) => `${name} is ignored. For ${vendor.label} the gateway reads ${known.join(', ')}.`);
+    if (idle.length === 0) return [];
+    const why = configPath
+      ? `, because ${configPath} defines the controllers.`
+      : `${inUse.length > 0 ? '' : `, because ${host} is not set`}. For ${vendor.label} the gateway reads ${known.join(', ')}.`;
+    const trust = idle.some((name) => ABOUT_CERTIFICATES.test(name))
+      ? ' No variable turns verification off: pin the device with "gatewarden trust".'
+      : '';
+    return `${idle.join(', ')} ${idle.length === 1 ? 'is' : 'are'} ignored${why}${trust}`;
   });
 }
 

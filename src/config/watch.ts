@@ -4,6 +4,7 @@ import { redactText } from '../privacy/secret-text.ts';
 import { ConfigError } from './errors.ts';
 import { Files } from './files.ts';
 import { type Config, loadConfig, type LoadOptions } from './load.ts';
+import type { LoadResult } from './running.ts';
 import { readSettings, SETTINGS, type Settings } from './settings.ts';
 
 /** By each load, or by each client command. */
@@ -21,6 +22,8 @@ export interface WatchOptions extends LoadOptions {
   onChange?(config: Config): void;
   /** Called once for each bad edit. The last good configuration stays in force. */
   onError?(error: ConfigError): void;
+  /** Called after the first load and every later one. */
+  onLoad?: (result: LoadResult) => void;
   intervalMs?: number;
 }
 
@@ -39,10 +42,10 @@ function startUpSettings({ env, cwd, path, settings }: LoadOptions): Map<string,
   return new Map(keys.map((key) => [SETTINGS[key].variable, text(now[key])]));
 }
 
-/** The log would take `api_key: is missing` for a key and its value, and hide the "is". */
+/** The log would take `api_key: the variable is not set` for a key and its value, and hide the "the". */
 function fitForLog(message: string): string {
   return message.replaceAll(/(?<![\w.-])[\w.-]+(?=: )/g, (key) =>
-    redactText(`${key}: is`).endsWith('is') ? key : `\`${key}\``,
+    redactText(`${key}: word`).endsWith('word') ? key : `\`${key}\``,
   );
 }
 
@@ -52,13 +55,16 @@ function fitForLog(message: string): string {
  */
 export function watchConfig(options: WatchOptions): ConfigWatcher {
   let files = new Files();
+  const startedAt = Date.now();
   let current = loadConfig(options, files);
+  options.onLoad?.({ loadedAt: startedAt, config: current.path });
   let lastSeen = '';
   const atStart = startUpSettings(options);
 
   const reload = (): void => {
     files = new Files();
     lastSeen = '';
+    const loadedAt = Date.now();
     try {
       // Once there is a file, its going missing or blank is a fault, not a wish to run without one.
       const path = current.path ?? options.path;
@@ -68,8 +74,10 @@ export function watchConfig(options: WatchOptions): ConfigWatcher {
       const notes = stale.map(([name]) => `${name} has changed, and takes effect at the next restart.`);
       current = { ...next, warnings: [...next.warnings, ...notes] };
       options.onChange?.(current);
+      options.onLoad?.({ loadedAt, config: current.path });
     } catch (error) {
       options.onError?.(new ConfigError(fitForLog(messageOf(error))));
+      options.onLoad?.({ loadedAt, config: current.path, refusal: messageOf(error) });
     }
   };
 

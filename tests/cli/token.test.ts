@@ -49,7 +49,7 @@ it.each([
 
 it('makes a token that a real gateway takes, whose calls then verify', async () => {
   const { cwd } = shell();
-  const made = await runCli(['token', 'me', '--save'], cwd);
+  const made = await runCli(['token', 'me', '--save', '--config', 'controllers.yaml'], cwd);
   const gateway = await spawnGateway(cwd);
   onTestFinished(() => gateway.stop().then(() => {}));
   const caller = mcpCaller(gateway.url, made.stdout.trim());

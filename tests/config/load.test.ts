@@ -294,8 +294,13 @@ describe('without a file', () => {
   it('variables without effect are warned of', () => {
     expect(workspace({}, { ...firewall, OPNSENSE_VERIFY_SSL: 'false', UNIFI_URL: 'u' }).load().warnings).toEqual([
       expect.stringContaining('OPNSENSE_VERIFY_SSL is ignored'),
-      'UNIFI_URL: ignored, because UNIFI_HOST is not set.',
+      expect.stringContaining('UNIFI_URL is ignored, because UNIFI_HOST is not set.'),
     ]);
-    expect(load(FIREWALL, firewall).warnings).toEqual([expect.stringContaining('OPNSENSE_HOST is ignored')]);
+    expect(load(FIREWALL, firewall).warnings).toEqual([expect.stringMatching(/^OPNSENSE_HOST, .* are ignored/)]);
+    const peers = { UNIFI_VERIFY_SSL: 'false', MCP_UNIFI_READONLY: 'true', MIKROTIK_HOST: 'r' };
+    expect(load(FIREWALL, peers).warnings).toEqual([
+      expect.stringContaining('MIKROTIK_HOST is ignored'),
+      expect.stringMatching(/^UNIFI_VERIFY_SSL, MCP_UNIFI_READONLY are ignored.*gatewarden trust/),
+    ]);
   });
 });

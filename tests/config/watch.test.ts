@@ -76,6 +76,15 @@ it('keeps the last good config, reports a bad edit once, and recovers when the m
   await eventually(names).toBe('f2');
 });
 
+it('words a refusal so that the log hides none of it', () => {
+  const place = workspace({ 'controllers.yaml': FIREWALL });
+  const { watcher, errors } = watch(place);
+  place.write('controllers.yaml', FIREWALL.replace('the-key', '{ env: FW_KEY }').replace('the-secret', '[]'));
+  watcher.reload();
+  expect(errors).toEqual([expect.stringContaining('the variable FW_KEY is not set')]);
+  expect(redactText(errors[0]!)).toBe(errors[0]);
+});
+
 it('takes up a file that appears, and keeps it when it is removed or emptied', async () => {
   const place = workspace();
   const { names, errors } = watch(place);

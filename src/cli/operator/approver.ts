@@ -1,12 +1,14 @@
 import type { Changes } from '../../changes/changes.ts';
 import { isRememberedApprover, VARIABLE_APPROVER } from '../../changes/known-approver.ts';
 import { ConfigError } from '../../config/errors.ts';
+import { runningGateways } from '../../config/running.ts';
 import { readSettings, SETTINGS } from '../../config/settings.ts';
 import { existingStateKey } from '../../config/state-key.ts';
 import { tokenDigest } from '../../config/tokens.ts';
 import type { Caller } from '../../model/caller.ts';
 import { GatewayError } from '../../model/errors.ts';
 import { openRuntime, type Runtime } from '../runtime.ts';
+import { processContext } from '../setup/context.ts';
 
 export interface ApproverFlags {
   config?: string;
@@ -41,7 +43,30 @@ async function identify(runtime: Runtime, changes: Changes, token: string, varia
   if (found && !vouchesForItself) return found.caller;
   if (found && (await isRememberedApprover(changes.store, found))) return found.caller;
   runtime.audit.record({ event: 'approval', outcome: 'unauthenticated' });
-  throw new GatewayError('forbidden', `this is not the token of one of the gateway's approvers. ${BECOME_ONE}`);
+  throw notAnApprover(runtime);
+}
+
+/** The token may be good, and the command looking in the wrong place. */
+function notAnApprover(runtime: Runtime): GatewayError {
+  const { path } = runtime.config();
+  const other = runningGateways(process.env).find((one) => one.config && one.config !== path && !one.demoApprover);
+  const where = path ? ` in ${path}` : ' that can be known without a config file, and none was found';
+  const remedy = other
+    ? `The running gateway reads ${other.config}: name that with --config.`
+    : `If the gateway reads another file, name it with --config. ${BECOME_ONE}`;
+  return new GatewayError('forbidden', `this is not the token of one of the gateway's approvers${where}. ${remedy}`);
+}
+
+/** A demo keeps its config and state in a directory of its own, and is known by its approver's token. */
+function openFor(token: string, config: string | undefined): ReturnType<typeof open> {
+  const digest = tokenDigest(token.trim()).toString('hex');
+  const demo = runningGateways(process.env).find(({ demoApprover }) => demoApprover === digest);
+  if (demo && !config) {
+    const env = { [SETTINGS.stateDir.variable]: demo.cwd };
+    return { runtime: openRuntime({ mode: 'command', cwd: demo.cwd, env }), variableDefines: false };
+  }
+  existingStateKey(readSettings(process.env, process.cwd(), config));
+  return open(config);
 }
 
 /** Does one job on the gateway's own state as the approver whose token is given. The gateway need not be running. */
@@ -50,10 +75,12 @@ export async function asApprover<Result>(
   work: (changes: Changes, approver: Caller, runtime: Runtime) => Promise<Result>,
 ): Promise<Result> {
   const settings = readSettings(process.env, process.cwd(), config);
-  const presented = token ?? settings.approverToken?.reveal();
+  const presented =
+    token ??
+    settings.approverToken?.reveal() ??
+    (await processContext().prompts?.text('Approver’s token', { hidden: true }));
   if (!presented) throw new GatewayError('forbidden', NO_TOKEN);
-  existingStateKey(settings);
-  const { runtime, variableDefines } = open(config);
+  const { runtime, variableDefines } = openFor(presented, config);
   try {
     const changes = await runtime.changes();
     return await work(changes, await identify(runtime, changes, presented, variableDefines), runtime);

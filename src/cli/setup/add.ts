@@ -1,20 +1,21 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isName, NAME_RULE } from '../../config/common-kinds.ts';
-import { editConfig, nameIn, type Sections } from '../../config/edit.ts';
+import { nameIn, type Sections } from '../../config/edit.ts';
 import { ConfigError } from '../../config/errors.ts';
 import { vendors } from '../../drivers/index.ts';
 import { withDeadline } from '../../fleet/deadline.ts';
 import { GatewayError, messageOf } from '../../model/errors.ts';
 import type { CheckStep } from '../../model/views.ts';
 import { printable } from '../result-text.ts';
-import { carriedOver, type ConfigFile, openConfigFile } from './config-file.ts';
+import { type ConfigFile, openConfigFile } from './config-file.ts';
 import type { CommandContext, CommonFlags } from './context.ts';
 import { checkDevice, formatSteps, passed } from './device-check.ts';
 import { Draft, vendorOf } from './draft.ts';
 import { endpointsOf } from './identity.ts';
 import { askCredentials, type EntryFlags, entryFromFlags, pathsFor, withSecretsInFiles } from './new-entry.ts';
 import { expectedFingerprints, pinEndpoints, type PinFlags } from './pinning.ts';
+import { saveEdits } from './save.ts';
 
 export interface AddFlags extends CommonFlags, EntryFlags, PinFlags {
   type?: string;
@@ -79,15 +80,16 @@ function pinUnseen(draft: Draft, flags: AddFlags): void {
   }
 }
 
-async function save(draft: Draft, file: ConfigFile, refuseTaken: (now: Sections) => void): Promise<string[]> {
+async function save(
+  draft: Draft,
+  file: ConfigFile,
+  refuseTaken: (now: Sections) => void,
+  context: CommandContext,
+): Promise<string[]> {
   const made: string[] = [];
   try {
     const entry = withSecretsInFiles(draft, dirname(file.path), made);
-    await editConfig(
-      file.path,
-      [...carriedOver(file), { keys: ['controllers', draft.name], value: entry }],
-      refuseTaken,
-    );
+    await saveEdits(file, [{ keys: ['controllers', draft.name], value: entry }], context, { check: refuseTaken });
     return made;
   } catch (error) {
     for (const path of made) rmSync(path);
@@ -114,7 +116,7 @@ export async function add(name: string, address: string, flags: AddFlags, contex
   if (flags.check === false) pinUnseen(draft, flags);
   const steps = flags.check === false ? [] : await tryDevice(draft, flags, context);
   const { settings, writable } = draft.controller();
-  const secretFiles = await save(draft, file, refuseTaken);
+  const secretFiles = await save(draft, file, refuseTaken, context);
 
   const result = {
     name,

@@ -13,6 +13,7 @@ import { didYouMean } from '../../model/suggest.ts';
 import type { CommandContext, CommonFlags } from './context.ts';
 import { checkDevice, formatSteps, passed } from './device-check.ts';
 import { formatOverview, overview } from './overview.ts';
+import { approverWarnings } from './welcome.ts';
 
 const CHECKS_AT_ONCE = 16;
 
@@ -65,12 +66,16 @@ async function run(selector: string | undefined, flags: CheckFlags, context: Com
   const settings = readSettings(env, cwd, flags.config);
   const config = loadConfig({ settings, env, cwd, vendors });
   if (!config.path && config.controllers.length === 0) {
-    const advice = `Run "gatewarden add NAME URL", name a file with --config, or set one of ${vendors.map(hostVariable).join(', ')}.`;
+    const advice = `Run "gatewarden init", name a file with --config, or set one of ${vendors.map(hostVariable).join(', ')}.`;
     throw new ConfigError(
       [...config.warnings, `There is no controllers.yaml here or in the user's config directory. ${advice}`].join('\n'),
     );
   }
-  if (selector !== undefined || flags.all) return checkDevices(selected(config, selector ?? '*'), flags, context);
+  if (selector !== undefined || flags.all) {
+    const well = await checkDevices(selected(config, selector ?? '*'), flags, context);
+    for (const warning of [...config.warnings, ...approverWarnings(config)]) context.say(`Warning: ${warning}`);
+    return well;
+  }
   checkStartUp(settings);
   context.print(flags.json ? JSON.stringify(overview(config, settings)) : formatOverview(config, settings));
   return true;

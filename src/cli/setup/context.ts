@@ -1,9 +1,17 @@
 import type { Env } from '../../config/environment.ts';
 import { ConfigError } from '../../config/errors.ts';
 
+interface TextOptions {
+  hidden?: boolean;
+  required?: boolean;
+  suggestion?: string;
+  /** Why an answer will not do, if it will not. The question is then asked again. */
+  fault?: (answer: string) => string | undefined;
+}
+
 export interface Prompts {
-  text(message: string, options?: { hidden?: boolean; required?: boolean }): Promise<string>;
-  confirm(message: string): Promise<boolean>;
+  text(message: string, options?: TextOptions): Promise<string>;
+  confirm(message: string, byDefault?: boolean): Promise<boolean>;
   select(message: string, options: readonly { value: string; label: string }[]): Promise<string>;
 }
 
@@ -14,7 +22,9 @@ export interface CommandContext {
   /** The result, on standard output. */
   print(text: string): void;
   /** Everything else, on standard error. */
-  say(text: string): void;
+  say: (text: string) => void;
+  /** Ends the process with a failure, once the command has said all it has to. */
+  fail?(): void;
   /** Undefined when no person can answer. */
   prompts?: Prompts;
 }
@@ -39,12 +49,15 @@ async function ask<Answer>(
 function terminalPrompts(): Prompts {
   const streams = { output: process.stderr };
   return {
-    text: (message, { hidden, required } = {}) =>
+    text: (message, { hidden, required, suggestion, fault } = {}) =>
       ask(({ input, password }) => {
-        const validate = (answer: string): true | string => !required || answer.trim() !== '' || 'This one is needed.';
-        return hidden ? password({ message, validate, mask: true }, streams) : input({ message, validate }, streams);
+        const validate = (answer: string): true | string =>
+          answer.trim() === '' ? !required || 'This one is needed.' : (fault?.(answer.trim()) ?? true);
+        return hidden
+          ? password({ message, validate, mask: true }, streams)
+          : input({ message, validate, default: suggestion }, streams);
       }),
-    confirm: (message) => ask(({ confirm }) => confirm({ message, default: false }, streams)),
+    confirm: (message, byDefault = false) => ask(({ confirm }) => confirm({ message, default: byDefault }, streams)),
     select: (message, options) =>
       ask(({ select }) =>
         select({ message, choices: options.map(({ value, label }) => ({ value, name: label })) }, streams),
@@ -58,6 +71,7 @@ export function processContext(): CommandContext {
     cwd: process.cwd(),
     print: (text) => console.log(text),
     say: (text) => console.error(text),
+    fail: () => void (process.exitCode = 1),
     prompts: process.stdin.isTTY && process.stderr.isTTY ? terminalPrompts() : undefined,
   };
 }

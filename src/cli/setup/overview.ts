@@ -4,9 +4,10 @@ import type { Config } from '../../config/load.ts';
 import { BUILT_IN_POLICY } from '../../config/policy.ts';
 import type { Settings } from '../../config/settings.ts';
 import { NO_TOKEN } from '../../config/tokens.ts';
-import type { Controller } from '../../model/controller.ts';
+import { type Controller, siteOf } from '../../model/controller.ts';
 import { formatTable } from '../result-text.ts';
 import { endpointsOf, identityName, socketName, trustKind } from './identity.ts';
+import { approverWarnings } from './welcome.ts';
 
 function trustWarnings(controller: Controller): string[] {
   return endpointsOf(controller).flatMap((endpoint) => {
@@ -17,12 +18,14 @@ function trustWarnings(controller: Controller): string[] {
   });
 }
 
-function warningsOf({ warnings, controllers, tokens, jwt }: Config): string[] {
+function warningsOf(config: Config): string[] {
+  const { warnings, controllers, tokens, jwt } = config;
   return [
     ...warnings,
     ...controllers.flatMap(trustWarnings),
     ...(controllers.length === 0 ? ['there is no controller. Add one with "gatewarden add NAME URL".'] : []),
     ...(tokens.length === 0 && !jwt ? [NO_TOKEN] : []),
+    ...approverWarnings(config),
   ];
 }
 
@@ -38,6 +41,7 @@ export function overview(config: Config, settings: Settings): object {
       type: controller.vendor.type,
       address: controller.vendor.address(controller.settings),
       description: controller.description,
+      site: siteOf(controller),
       tags: controller.tags,
       writable: controller.writable,
       writable_resources: controller.writableResources,
@@ -73,6 +77,7 @@ export function formatOverview(config: Config, settings: Settings): string {
     controller.vendor.address(controller.settings),
     endpointsOf(controller).map(trustKind),
     `${controller.timeoutMs / 1000}s`,
+    controller.site,
     controller.tags,
     access(controller),
   ]);
@@ -100,7 +105,7 @@ export function formatOverview(config: Config, settings: Settings): string {
   return [
     `${source}${settings.readOnly ? ' GATEWARDEN_READ_ONLY forbids every change.' : ''}\nState: ${settings.stateDir}\nAudit: ${settings.audit}`,
     controllers.length > 0 &&
-      formatTable(['controller', 'type', 'address', 'trust', 'timeout', 'tags', 'access'], controllers),
+      formatTable(['controller', 'type', 'address', 'trust', 'timeout', 'site', 'tags', 'access'], controllers),
     callers.length > 0 && formatTable(['caller', 'role', 'controllers', 'expires'], callers),
     `${config.policy ? '' : '# The built-in policy\n'}${stringify({ policy: config.policy ?? BUILT_IN_POLICY }).trimEnd()}`,
     warningsOf(config)

@@ -1,13 +1,14 @@
 import { parseExpiry, ROLES } from '../../config/callers.ts';
 import { isName, NAME_RULE } from '../../config/common-kinds.ts';
 import type { Entry } from '../../config/controllers.ts';
-import { editConfig, nameIn } from '../../config/edit.ts';
+import { nameIn } from '../../config/edit.ts';
 import { ConfigError } from '../../config/errors.ts';
-import { describeEdit } from '../../config/splice.ts';
+import { describeEdits } from '../../config/splice.ts';
 import { mintToken, tokenDigest } from '../../config/tokens.ts';
 import { parseDuration } from '../../model/duration.ts';
-import { carriedOver, openConfigFile } from './config-file.ts';
+import { confirmNewFile, openConfigFile } from './config-file.ts';
 import { type CommandContext, type CommonFlags, flagValue } from './context.ts';
+import { saveEdits } from './save.ts';
 
 /** The callers that variables and `gatewarden stdio` stand for. */
 const RESERVED_NAMES = ['default', 'stdio'];
@@ -28,13 +29,13 @@ function parseWhen(text: string): string {
   return date.toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
-function entryFor(hash: string, flags: TokenFlags): Entry {
+export function tokenEntry(secret: string, flags: TokenFlags): Entry {
   const role = ROLES.find((known) => known === (flags.role ?? 'read').trim().toLowerCase());
   if (!role) throw new ConfigError(`--role: must be one of ${ROLES.join(', ')}.`);
   const controllers = flags.controllers?.flatMap((list) => list.split(',')).map((selector) => selector.trim());
   if (controllers?.includes('')) throw new ConfigError('--controllers: takes names or tag:NAME, separated by commas.');
   return {
-    hash,
+    hash: `sha256:${tokenDigest(secret).toString('hex')}`,
     role,
     ...(controllers && { controllers }),
     ...(flags.expires !== undefined && { expires: flagValue('--expires', parseWhen, flags.expires) }),
@@ -48,14 +49,17 @@ export async function token(name: string | undefined, flags: TokenFlags, context
   if (RESERVED_NAMES.includes(name?.toLowerCase() ?? ''))
     throw new ConfigError(`The name ${name} is reserved. Choose another.`);
   const secret = mintToken();
-  const entry = entryFor(`sha256:${tokenDigest(secret).toString('hex')}`, flags);
+  const entry = tokenEntry(secret, flags);
   const edit = { keys: ['tokens', name ?? 'assistant'], value: entry };
 
   const file = flags.save ? openConfigFile(flags, context) : undefined;
   if (file) {
-    await editConfig(file.path, [...carriedOver(file), edit], ({ tokens }) => {
-      if (nameIn(tokens, name ?? ''))
-        throw new ConfigError(`${file.path} already has a token ${name}. Remove that one, or choose another name.`);
+    await confirmNewFile(file, context);
+    await saveEdits(file, [edit], context, {
+      check({ tokens }) {
+        if (nameIn(tokens, name ?? ''))
+          throw new ConfigError(`${file.path} already has a token ${name}. Remove that one, or choose another name.`);
+      },
     });
   }
   if (flags.json) return context.print(JSON.stringify({ token: secret, name, ...entry, config: file?.path }));
@@ -68,6 +72,6 @@ export async function token(name: string | undefined, flags: TokenFlags, context
     : 'Set it as GATEWARDEN_TOKEN (a write caller), or add its hash to controllers.yaml';
   const next = file
     ? `Its hash is saved in ${file.path}, with the role ${String(entry.role)}.`
-    : `${ways}:\n\n${describeEdit(edit)}`;
+    : `${ways}:\n\n${describeEdits([edit])}`;
   context.say(`\nThis is the only time that the token is shown. ${next}`);
 }

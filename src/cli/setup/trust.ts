@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Entry } from '../../config/controllers.ts';
-import { editConfig, nameIn } from '../../config/edit.ts';
+import { nameIn } from '../../config/edit.ts';
 import { ConfigError } from '../../config/errors.ts';
 import type { Edit } from '../../config/splice.ts';
 import { variableFor } from '../../config/variables.ts';
@@ -10,6 +10,7 @@ import { openConfigFile } from './config-file.ts';
 import type { CommandContext, CommonFlags } from './context.ts';
 import { Draft } from './draft.ts';
 import { type Pin, pinEndpoints, type PinFlags } from './pinning.ts';
+import { saveEdits } from './save.ts';
 
 export type TrustFlags = CommonFlags & PinFlags;
 
@@ -31,9 +32,7 @@ function editFor({ key, fingerprint }: Pin, { name, vendor, inherited }: Draft, 
 function summary({ endpoint, status, fingerprint, variable }: Pin & { variable?: string }, path: string): string {
   if (status === 'unchanged') return `${endpoint} still shows the pinned ${fingerprint}.`;
   if (status === 'authority') return `${endpoint} has a certificate from a trusted authority, and needs no pin.`;
-  return variable
-    ? `${variable}=${fingerprint}`
-    : `Pinned ${endpoint} in ${path}. A running gateway takes it up by itself.`;
+  return variable ? `${variable}=${fingerprint}` : `Pinned ${endpoint} in ${path}.`;
 }
 
 export async function trust(typedName: string, flags: TrustFlags, context: CommandContext): Promise<void> {
@@ -53,9 +52,11 @@ export async function trust(typedName: string, flags: TrustFlags, context: Comma
   const fresh = pins.filter(({ status }) => status === 'pinned');
   if (fresh.length > 0 && file.exists) {
     const edits = fresh.map((pin) => editFor(pin, draft, written));
-    await editConfig(file.path, edits, ({ controllers }) => {
-      if (!isDeepStrictEqual(controllers[name], written))
-        throw new ConfigError(`${name} was edited meanwhile. Run this again.`);
+    await saveEdits(file, edits, context, {
+      check({ controllers }) {
+        if (!isDeepStrictEqual(controllers[name], written))
+          throw new ConfigError(`${name} was edited meanwhile. Run this again.`);
+      },
     });
   } else if (fresh.length > 0) {
     context.say('There is no config file. If that is the device’s own, set this variable, or put it in .env:');
