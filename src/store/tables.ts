@@ -24,7 +24,11 @@ export interface Tables extends HistoryTables, OauthTables, RolloutTables {
 export const CHANGE_STATUSES = [
   'planned',
   'awaiting_approval',
+  // It waits for its start time.
+  'scheduled',
   'running',
+  // A rollout that was stopped, and can be resumed.
+  'paused',
   'applied',
   // It was applied, and has been undone or has expired since. Only shown: the row keeps its status.
   'undone',
@@ -38,6 +42,7 @@ export const CHANGE_STATUSES = [
   // It needed attention, and a person has seen to it.
   'cleared',
   'rejected',
+  'cancelled',
   'expired',
 ] as const;
 
