@@ -14,7 +14,7 @@ export interface ObjectEdit {
 export interface Finding {
   /** What it asked for, where a row may list several things. */
   item?: string;
-  /** The rows are those of the very object that it asked for, with these fields besides its key. */
+  /** The rows are those of the very object that it asked for, with these fields and its key. */
   object?: { kind: KindName; id: string; fields: string[] };
 }
 
@@ -28,6 +28,8 @@ export interface Part {
   networks: string[];
   /** It is an object of its own that hangs on the one that was asked for. */
   isDependent?: boolean;
+  /** The fields that an edit changes of the object that was asked for. */
+  changes?: string[];
   /** The object that was asked for gets another subnet or VLAN. */
   renumbers?: boolean;
 }
