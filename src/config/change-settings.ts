@@ -27,6 +27,8 @@ export interface ChangeConfig {
     watch_for: number;
     lease: number;
     revert_after: number;
+    wave_wait: number;
+    retry_for: number;
     deletions_per_hour: number;
   };
   backups: { keep: number; every?: number; controllers: string[] };
@@ -67,6 +69,8 @@ export function changeSections({ duration, secret }: SettingKinds): Sections {
         watch_for: lasting('5m', 'How long after it was sent such a write can still land, and holds its device.'),
         lease: lasting('15s', "How long a device's lock outlives a gateway that died."),
         revert_after: lasting('2m', 'When a device that can do so reverts a change that cut the gateway off.'),
+        wave_wait: lasting('30s', 'How long a rollout waits after a wave, before it checks those sites.'),
+        retry_for: lasting('4h', 'How long a rollout without a deadline tries an offline site again.'),
         deletions_per_hour: z.int().min(0).default(10).describe("A caller's deletions beyond this are high-risk."),
       })
       .prefault({})
