@@ -194,6 +194,7 @@ export function settingKinds(sources: KindSources = {}): SettingKinds {
     }),
     text: kind(INDIRECT, (input) => indirect(input).text),
     url: scalar(TEXT, parseOrigin),
+    typedUrl: scalar(TEXT, (typed) => ({ origin: parseOrigin(typed), typed })),
     host: scalar(TEXT, parseHost),
     port: scalar({ type: 'integer', minimum: 1, maximum: 65535 }, parsePort),
     proxy,

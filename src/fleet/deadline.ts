@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import type { Call } from '../model/call.ts';
+import { allowances, type Call } from '../model/call.ts';
 import { GatewayError } from '../model/errors.ts';
+
+// A client gives up on a call after about a minute. Other work can outwait several windows of a rate limit.
+const LONGEST_PAUSE_MS = { attended: 40_000, unattended: 300_000 };
 
 export function silenceMessage(device: string, timeoutMs: number): string {
   return `${device} did not answer within ${timeoutMs / 1000} s. Try again, or raise its "timeout".`;
@@ -10,6 +13,9 @@ interface Terms {
   /** The part of the timeout that has already passed. */
   spentMs?: number;
   isWorthRetrying?: (error: unknown) => boolean;
+  isFinishing?: boolean;
+  /** Hears when the work begins and ceases to wait for a rate limit. */
+  onPause?: (isPaused: boolean) => void;
 }
 
 /**
@@ -21,7 +27,7 @@ export function withDeadline<Result>(
   timeoutMs: number,
   outer: AbortSignal | undefined,
   work: (call: Call) => Promise<Result>,
-  { spentMs = 0, isWorthRetrying }: Terms = {},
+  { spentMs = 0, isWorthRetrying, isFinishing = false, onPause }: Terms = {},
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
     const deadline = new AbortController();
@@ -34,14 +40,38 @@ export function withDeadline<Result>(
       deadline.abort(error);
     };
     const cancel = (): void => stop(new CancelledError());
-    const timer = setTimeout(() => {
-      stop(new GatewayError('timeout', silenceMessage(device, timeoutMs), { inDoubt: true }));
-    }, timeoutMs - spentMs);
+    const silent = (): void => stop(new GatewayError('timeout', silenceMessage(device, timeoutMs), { inDoubt: true }));
+    const starved = (): void => {
+      const message = `${device} takes only so many requests a minute, and they are used up. Try again shortly.`;
+      stop(new GatewayError('rate_limited', message, { inDoubt: isFinishing }));
+    };
+    // Two clocks, of which one runs at a time.
+    const left = {
+      work: timeoutMs - spentMs,
+      pause: LONGEST_PAUSE_MS[outer && !isFinishing ? 'attended' : 'unattended'],
+    };
+    let timer = setTimeout(silent, left.work);
+    let since = performance.now();
+    let waits = 0;
+    let hasFailed = false;
+    const switchClocks = (isPaused: boolean): void => {
+      onPause?.(isPaused);
+      if (deadline.signal.aborted) return;
+      left[isPaused ? 'work' : 'pause'] -= performance.now() - since;
+      since = performance.now();
+      clearTimeout(timer);
+      timer = isPaused ? setTimeout(starved, left.pause) : setTimeout(silent, left.work);
+      if (hasFailed) timer.unref();
+    };
+    const pause = (turn: Promise<void>): Promise<void> => {
+      if (waits++ === 0) switchClocks(true);
+      return turn.finally(() => --waits === 0 && switchClocks(false));
+    };
+    allowances.set(deadline.signal, { isFinishing, pause });
 
     if (outer?.aborted) return cancel();
     if (outer) setMaxListeners(0, outer);
     outer?.addEventListener('abort', cancel);
-    let hasFailed = false;
     // Each try has a call of its own, so that the driver forgets what it remembered of a failed one.
     const attempt = (): Promise<Result> => work({ signal: deadline.signal });
     const release = (): void => {

@@ -9,6 +9,17 @@ export interface Call {
   memory?: object;
 }
 
+/** How a call stands towards a device's rate limit. */
+export interface Allowance {
+  /** It belongs to a change that has begun to write, and must get to its end or back. */
+  isFinishing: boolean;
+  /** Waits for the limit. That is no silence of the device, so the deadline stands still meanwhile. */
+  pause(turn: Promise<void>): Promise<void>;
+}
+
+/** By the call's signal, which is all that drivers hand on. */
+export const allowances = new WeakMap<AbortSignal, Allowance>();
+
 /** What has been read within each call. A failed read may be tried again. */
 export class CallMemory {
   #known = new WeakMap<object, Map<unknown, Promise<unknown>>>();

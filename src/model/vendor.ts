@@ -1,7 +1,9 @@
 import type { z } from 'zod';
+import type { Call } from './call.ts';
 import type { Controller } from './controller.ts';
 import type { Driver } from './driver.ts';
 import type { Secret } from './values.ts';
+import type { Listing } from './views.ts';
 
 /** How a TLS certificate is verified. With nothing set, by the system's trust. */
 export interface TlsTrust {
@@ -38,6 +40,8 @@ export interface SettingKinds {
   text: z.ZodType<string>;
   /** Typed with or without scheme, port or trailing slash; gives an `https://` origin. */
   url: z.ZodType<string>;
+  /** The same, for an address whose path may matter. */
+  typedUrl: z.ZodType<{ origin: string; typed: string }>;
   /** A name or address, typed with or without `ssh://`, brackets or a port. */
   host: z.ZodType<{ host: string; port?: number }>;
   port: z.ZodType<number>;
@@ -83,6 +87,14 @@ export interface CredentialPrompt {
   optional?: boolean;
 }
 
+/** One of several sites that an address and its credentials reach. */
+export interface FoundSite {
+  /** What its owner calls it. */
+  label: string;
+  /** The entry keys that single it out. */
+  keys: Record<string, string>;
+}
+
 /** A kind of device. Its module is loaded at start-up, so it stays light and loads the driver on demand. */
 export interface Vendor<Settings = unknown> {
   /** The value of `type`. */
@@ -106,6 +118,8 @@ export interface Vendor<Settings = unknown> {
   readonly hasReadCommands: boolean;
   /** By resource, the fields that name a host, beyond the one name that `clients` gives each. Pseudonyms hide them. */
   readonly hostNames?: Readonly<Record<string, readonly string[]>>;
+  /** Every site that the entry's address and credentials reach, for `gatewarden add`. Notes tell of those left out. */
+  sites?(controller: Controller<Settings>, call: Call): Promise<Listing<FoundSite>>;
   /** Makes no connection yet. */
   open(controller: Controller<Settings>): Promise<Driver>;
 }

@@ -76,10 +76,13 @@ interface Line {
 /** Lazy, kept-alive, verified connections to one origin. It follows no redirect and repeats no request. */
 export class HttpsClient {
   readonly #target: TlsTarget;
+  readonly #basePath: string;
   #line?: Line;
 
-  constructor(target: TlsTarget) {
+  /** `basePath` goes before every path, for a device behind a relay. */
+  constructor(target: TlsTarget, basePath = '') {
     this.#target = target;
+    this.#basePath = basePath;
   }
 
   /** Any status is an answer. A failure is `inDoubt` once the request may have left. */
@@ -89,7 +92,7 @@ export class HttpsClient {
     line.users++;
     try {
       const started = performance.now();
-      const response = await this.#exchange(line.pool, request, signal);
+      const response = await this.#exchange(line.pool, { ...request, path: this.#basePath + request.path }, signal);
       if (exchanges.hasSubscribers) publish(this.#target.url, request, response, performance.now() - started);
       return response;
     } catch (error) {
@@ -108,7 +111,7 @@ export class HttpsClient {
 
   /** Sends one request over a connection of its own, to prove that a new one gets in. */
   async requestAfresh(request: HttpRequest, call: Call): Promise<HttpResponse> {
-    const fresh = new HttpsClient({ ...this.#target, afresh: true });
+    const fresh = new HttpsClient({ ...this.#target, afresh: true }, this.#basePath);
     try {
       return await fresh.request(request, call);
     } finally {

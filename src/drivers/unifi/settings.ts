@@ -8,6 +8,8 @@ export type Module = (typeof MODULES)[number];
 
 export interface UnifiSettings {
   url: string;
+  /** It is reached through UniFi's cloud connector, whose origin `url` then is. */
+  consoleId?: string;
   tls: TlsTrust;
   route: Route;
   apiKey?: Secret;

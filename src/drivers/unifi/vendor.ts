@@ -3,6 +3,7 @@ import type { SettingKinds, Vendor } from '../../model/vendor.ts';
 import { routeOf, via } from '../shared/route/route.ts';
 import { routeShape } from '../shared/ssh/settings.ts';
 import { tlsEndpoint } from '../shared/tls.ts';
+import { ANY_CONSOLE, CLOUD_EXAMPLE, cloudAddress, connectorPath } from './cloud/address.ts';
 import { type Module, MODULES, type UnifiSettings } from './settings.ts';
 
 const ACCESS_PORT = '12445';
@@ -19,8 +20,14 @@ function schema(kinds: SettingKinds): z.ZodType<UnifiSettings> {
   });
   return z
     .strictObject({
-      url: kinds.url.describe('The console, with its port if that is not 443 (8443 on a standalone controller).'),
-      api_key: kinds.secret.optional().describe('A local API key. Enough for Network on UniFi OS.'),
+      url: kinds.typedUrl
+        .transform(({ origin, typed }) => ({ origin, cloud: cloudAddress(typed) }))
+        .describe(
+          'The console, with its port if that is not 443 (8443 on a standalone controller), or its address at unifi.ui.com.',
+        ),
+      api_key: kinds.secret
+        .optional()
+        .describe('A local API key, enough for Network on UniFi OS; for the cloud, one made at unifi.ui.com.'),
       username: kinds.text.optional().describe("A local account, for a standalone controller or Protect's history."),
       password: kinds.secret.optional().describe("That account's password."),
       tls: kinds.tls.describe("How the console's certificate is verified."),
@@ -36,32 +43,43 @@ function schema(kinds: SettingKinds): z.ZodType<UnifiSettings> {
     .superRefine((entry, context) => {
       const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
       const onlyAccess = entry.modules?.every((module) => module === 'access');
-      if (entry.username && !entry.password) refuse('password', 'a username needs its password');
+      const { cloud } = entry.url;
+      if (cloud && !cloud.consoleId)
+        refuse('url', `names no console. Open it at unifi.ui.com and copy the address, ${CLOUD_EXAMPLE}`);
+      if (cloud && entry.access && !entry.access.url)
+        refuse('access', "needs its url, since UniFi's cloud does not reach Access");
+      if (cloud && (entry.username ?? !entry.api_key))
+        refuse('api_key', "UniFi's cloud takes a key made at unifi.ui.com, and no username or password");
+      else if (entry.username && !entry.password) refuse('password', 'a username needs its password');
       else if (entry.password && !entry.username) refuse('username', 'a password needs its username');
       else if (!entry.api_key && !entry.username && !onlyAccess) {
         refuse('api_key', 'give an api_key, or a username and password');
       }
       if (entry.modules?.includes('access') && !entry.access) refuse('access', 'the access module needs access.token');
     })
-    .transform(({ url, tls, api_key, username, password, site, modules, access, ...hops }): UnifiSettings => {
-      const route = routeOf(hops);
-      const implied: Module[] = access ? ['network', 'access'] : ['network'];
-      return {
-        url,
-        tls,
-        route,
-        apiKey: api_key,
-        login: username && password ? { username, password } : undefined,
-        site: site?.trim() || 'default',
-        modules: modules ?? implied,
-        access: access && {
-          url: access.url ?? accessUrlOf(url),
-          tls: Object.values(access.tls).some(Boolean) ? access.tls : tls,
+    .transform(
+      ({ url: { origin, cloud }, tls, api_key, username, password, site, modules, access, ...hops }): UnifiSettings => {
+        const url = cloud?.url ?? origin;
+        const route = routeOf(hops);
+        const implied: Module[] = access ? ['network', 'access'] : ['network'];
+        return {
+          url,
+          consoleId: cloud?.consoleId,
+          tls,
           route,
-          token: access.token,
-        },
-      };
-    });
+          apiKey: api_key,
+          login: username && password ? { username, password } : undefined,
+          site: site?.trim() || cloud?.site || 'default',
+          modules: modules ?? implied,
+          access: access && {
+            url: access.url ?? accessUrlOf(url),
+            tls: Object.values(access.tls).some(Boolean) ? access.tls : tls,
+            route,
+            token: access.token,
+          },
+        };
+      },
+    );
 }
 
 export const unifi: Vendor<UnifiSettings> = {
@@ -81,8 +99,15 @@ export const unifi: Vendor<UnifiSettings> = {
     { key: 'username', label: 'Local username (not needed with a key)', secret: false, optional: true },
     { key: 'password', label: 'Password', secret: true, optional: true },
   ],
-  entryFor: (address) => ({ url: address }),
-  address: ({ url, site, route }) => `${url}/${site.toLowerCase()}${via(route)}`,
+  entryFor(address) {
+    const cloud = cloudAddress(address);
+    const consoleId = cloud?.isAccount ? ANY_CONSOLE : cloud?.consoleId;
+    if (!cloud || !consoleId) return { url: address };
+    return { url: cloud.url + connectorPath(consoleId), ...(cloud.site && { site: cloud.site }) };
+  },
+  address: ({ url, consoleId, site, route }) =>
+    // A console's id is the same by whatever route the cloud is reached.
+    consoleId ? `${url}${connectorPath(consoleId)}/${site.toLowerCase()}` : `${url}/${site.toLowerCase()}${via(route)}`,
   endpoints: ({ url, tls, route, access, modules }) => [
     tlsEndpoint(url, tls, route),
     ...(access && modules.includes('access') ? [tlsEndpoint(access.url, access.tls, route, ['access', 'tls'])] : []),
@@ -95,6 +120,7 @@ export const unifi: Vendor<UnifiSettings> = {
   },
   hatches: ['raw_api_call'],
   hasReadCommands: false,
+  sites: async (controller, call) => (await import('./sites.ts')).listSites(controller, call),
   async open(controller) {
     const { UnifiDriver } = await import('./driver.ts');
     return new UnifiDriver(controller);

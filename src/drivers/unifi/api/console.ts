@@ -4,6 +4,8 @@ import { GatewayError, hasCode } from '../../../model/errors.ts';
 import { revealSecrets, type Value } from '../../../model/values.ts';
 import { type HttpResponse, HttpsClient } from '../../shared/https.ts';
 import { routeKey } from '../../shared/route/route.ts';
+import { connectorPath } from '../cloud/address.ts';
+import { throughConnector } from '../cloud/connector.ts';
 import { record } from '../json.ts';
 import type { UnifiSettings } from '../settings.ts';
 import { Login, type Session } from './login.ts';
@@ -40,11 +42,12 @@ export class UnifiConsole {
   readonly #shared: Shared;
 
   constructor(name: string, settings: UnifiSettings) {
-    const { url, tls, route, apiKey, login } = settings;
+    const { url, consoleId, tls, route, apiKey, login } = settings;
     this.#name = name;
     this.#settings = settings;
     this.#identity = JSON.stringify([
       url,
+      consoleId,
       tls,
       routeKey(route),
       apiKey?.reveal(),
@@ -124,7 +127,10 @@ export class UnifiConsole {
     const body = request.body === undefined ? undefined : JSON.stringify(revealSecrets(request.body));
     const headers = body === undefined ? credentials : { ...credentials, 'content-type': 'application/json' };
     const http = { method: request.method, path: request.path, headers, body };
-    return this.#named(request.afresh ? https.requestAfresh(http, call) : https.request(http, call));
+    const send = (): Promise<HttpResponse> =>
+      request.afresh ? https.requestAfresh(http, call) : https.request(http, call);
+    const { consoleId } = this.#settings;
+    return this.#named(consoleId ? throughConnector(consoleId, send, call) : send());
   }
 
   async #named<Answer>(answer: Promise<Answer>): Promise<Answer> {
@@ -143,12 +149,15 @@ function mayHaveEnded(session: Session, request: ConsoleRequest, response: HttpR
   return !['NoSiteContext', 'NoPermission'].includes(refusalOf(request, response).reason);
 }
 
-function share({ url, tls, route, login }: UnifiSettings): Shared {
-  const https = new HttpsClient({ url, trust: tls, route, controller: ANY_CONTROLLER });
+function share({ url, consoleId, tls, route, login }: UnifiSettings): Shared {
+  const https = new HttpsClient(
+    { url, trust: tls, route, controller: ANY_CONTROLLER },
+    consoleId && connectorPath(consoleId),
+  );
   return { https, login: login && new Login(https, login), protectQueue: new PQueue(PROTECT_RATE), users: 0 };
 }
 
 export function loginNeeded(what: string): GatewayError {
-  const remedy = "Add a local account's username and password to this controller.";
+  const remedy = "Add a local account's username and password to this controller, with the console's own address.";
   return new GatewayError('unsupported', `${what} needs a login; an API key does not open it. ${remedy}`);
 }

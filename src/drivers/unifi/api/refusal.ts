@@ -78,7 +78,7 @@ function withoutSent(detail: string, sent: Value): string {
   return cutText(redactText(safe.replaceAll(/rejected value \[.*?\];/gs, '')), LONGEST_DETAIL);
 }
 
-function bodyOf(response: HttpResponse): Fields {
+export function bodyOf(response: HttpResponse): Fields {
   try {
     return record(JSON.parse(response.body.toString()));
   } catch {
