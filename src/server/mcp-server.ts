@@ -3,6 +3,7 @@ import type { Caller } from '../model/caller.ts';
 import { VERSION } from '../model/version.ts';
 import { INSTRUCTIONS, PSEUDONYM_INSTRUCTIONS } from '../tools/instructions.ts';
 import { prompts } from '../tools/prompts.ts';
+import { repeatedCall, withOffer } from './approval-offer.ts';
 import type { Dispatcher } from './dispatcher.ts';
 
 export interface Peer {
@@ -35,16 +36,18 @@ export function createMcpServer(dispatcher: Dispatcher, { caller, remote, dispat
   const instructions = caller.pseudonyms ? `${INSTRUCTIONS}\n${PSEUDONYM_INSTRUCTIONS}` : INSTRUCTIONS;
   const server = new Server(IDENTITY, { capabilities: { tools: {}, prompts: {} }, instructions });
   server.setRequestHandler('tools/list', () => ({ tools: dispatcher.list(caller) }));
-  server.setRequestHandler('tools/call', ({ params }, context) => {
+  server.setRequestHandler('tools/call', async ({ params }, context) => {
     dispatches(context.mcpReq.id);
-    return dispatcher.call({
+    const { name, args } = repeatedCall(context) ?? { name: params.name, args: params.arguments ?? {} };
+    const reply = await dispatcher.call({
       caller,
       remote,
-      name: params.name,
-      args: params.arguments ?? {},
+      name,
+      args,
       signal: context.mcpReq.signal,
       progress: progressReporter(context),
     });
+    return withOffer(server, context, name, reply);
   });
   server.setRequestHandler('prompts/list', () => ({ prompts: LISTED_PROMPTS }));
   server.setRequestHandler('prompts/get', ({ params: { name, arguments: args = {} } }) => {

@@ -21,6 +21,26 @@ const UNLISTED_KEYWORDS = [
   'minItems',
 ];
 
+// Models send a VLAN or port as a number or as text, and some clients refuse what the schema does not admit. Listing every
+// other spelling that the gateway takes would cost tokens, and a list in `type` is not portable.
+const NUMBER_OR_TEXT = new Set(['network', 'networks', 'vlan', 'from', 'to', 'port', 'wan_port']);
+const ACRONYMS = /\b(?:api|dns|vpn)\b/g;
+
+type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+function admitBoth(schema: JsonSchema): void {
+  if (schema.type === 'array') return admitBoth(schema.items as JsonSchema);
+  if (schema.enum) return;
+  delete schema.type;
+  schema.anyOf = [{ type: 'string' }, { type: 'integer' }];
+}
+
+/** `add_vpn_peer` as "Add VPN peer". */
+function titleOf(name: string): string {
+  const words = name.replaceAll('_', ' ').replaceAll(ACRONYMS, (word) => word.toUpperCase());
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
 const inputSchemas = new Map<Tool, ListedTool['inputSchema']>();
 
 function inputSchema(tool: Tool): ListedTool['inputSchema'] {
@@ -32,6 +52,8 @@ function inputSchema(tool: Tool): ListedTool['inputSchema'] {
     },
   });
   delete schema.$schema;
+  for (const [name, property] of Object.entries(schema.properties ?? {}))
+    if (NUMBER_OR_TEXT.has(name)) admitBoth(property as JsonSchema);
   return schema as ListedTool['inputSchema'];
 }
 
@@ -39,5 +61,11 @@ export function listing(tool: Tool, effect: Effect): ListedTool {
   const schema = inputSchemas.get(tool) ?? inputSchema(tool);
   inputSchemas.set(tool, schema);
   const description = (effect === 'read' && tool.readDescription) || tool.description;
-  return { name: tool.name, description, inputSchema: schema, annotations: ANNOTATIONS[effect] };
+  return {
+    name: tool.name,
+    title: titleOf(tool.name),
+    description,
+    inputSchema: schema,
+    annotations: ANNOTATIONS[effect],
+  };
 }

@@ -1,5 +1,7 @@
+import { Ajv } from 'ajv';
 import { encode } from 'gpt-tokenizer/encoding/o200k_base';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { tools } from '../../src/tools/index.ts';
 import { startGateway, type TestGateway } from '../support/gateway.ts';
 
 // Never contacted: listing tools makes no connection.
@@ -36,10 +38,33 @@ test('schemas hold nothing that real clients refuse', async () => {
     expect(tool.name).toMatch(/^[a-z0-9_]{1,40}$/);
     expect(tool.inputSchema.type).toBe('object');
     expect(JSON.stringify(tool.inputSchema)).not.toMatch(
-      /"(\$ref|\$defs|const|propertyNames|exclusiveM\w+|anyOf|oneOf|allOf)"/,
+      /"(\$ref|\$defs|const|propertyNames|exclusiveM\w+|oneOf|allOf)"|"type":\[/,
     );
+    expect(tool.inputSchema).not.toHaveProperty('anyOf');
+    expect(tool.title).toMatch(/^[A-Z][A-Za-z ]+$/);
     expect(tool.annotations?.readOnlyHint).toBeTypeOf('boolean');
   }
+});
+
+test('a VLAN or port passes the schema as a number and as text, as it passes the gateway', async () => {
+  const ajv = new Ajv();
+  const tried = [];
+  for (const { name, inputSchema } of await listed()) {
+    for (const [key, schema] of Object.entries<any>(inputSchema.properties ?? {})) {
+      if (!/^(?:networks?|vlan|from|to|(?:wan_)?port)$/.test(key)) continue;
+      const taken = tools.find((tool) => tool.name === name)!.input.shape[key];
+      for (const value of schema.type === 'array' ? [[20], ['20']] : [20, '20']) {
+        expect([name, key, ajv.validate(schema, value), taken.safeParse(value).success]).toEqual([
+          name,
+          key,
+          true,
+          true,
+        ]);
+      }
+      tried.push(`${name}.${key}`);
+    }
+  }
+  expect(tried).toEqual(expect.arrayContaining(['list_clients.network', 'publish_service.port']));
 });
 
 test('what a caller cannot see, it cannot call', async () => {
