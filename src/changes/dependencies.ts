@@ -1,4 +1,5 @@
 import type { ChangeConfig } from '../config/change-settings.ts';
+import type { OauthConfig } from '../config/oauth.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { AuditLog } from '../model/audit.ts';
 import type { Inventory } from '../model/config.ts';
@@ -19,7 +20,7 @@ export interface ChangeMetrics {
 export interface ChangesDeps {
   fleet: Fleet;
   /** As it is now, after any reload. */
-  config: () => Inventory & ChangeConfig & { invariants: readonly Invariant[] };
+  config: () => Inventory & ChangeConfig & { invariants: readonly Invariant[]; oauth: OauthConfig };
   /** The origin for links to the console; undefined where none is served. */
   publicUrl: () => string | undefined;
   audit: AuditLog;

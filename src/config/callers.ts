@@ -105,17 +105,38 @@ export function jwtSchema(kinds: SettingKinds): z.ZodType<JwtSettings> {
         .describe('A claim that lists controller selectors. A token without it sees none.'),
       controllers: selectors.optional().describe('The selectors of every such caller instead; all by default.'),
       pseudonyms: kinds.flag.default(false).describe('Addresses and names reach these callers only as stand-ins.'),
+      sign_in: z
+        .strictObject({
+          client_id: word.describe('The console’s client at the issuer, whose redirect is /console/callback.'),
+          client_secret: kinds.secret.optional().describe('Its secret, unless it is a public client.'),
+          scopes: listOf(word).default(['profile', 'email']).describe('What to ask for besides openid.'),
+          role_claim: word
+            .optional()
+            .describe('The claim that holds a person’s roles or groups, if not jwt.role_claim.'),
+        })
+        .optional()
+        .describe('Lets approvers sign in to the console through the issuer.'),
     })
+    .refine(
+      ({ sign_in, role_claim }) => !sign_in || !['scope', 'scp'].includes(sign_in.role_claim ?? role_claim),
+      'sign_in needs a role_claim that holds roles or groups. Many issuers grant a scope to anyone who asks for it.',
+    )
     .refine(
       (jwt) => !(jwt.controllers && jwt.controllers_claim),
       'takes only one of controllers and controllers_claim.',
     )
-    .transform(({ jwks_url, role_claim, controllers_claim, controllers = ['*'], ...same }) => ({
+    .transform(({ jwks_url, role_claim, controllers_claim, controllers = ['*'], sign_in, ...same }) => ({
       ...same,
       controllers,
       jwksUrl: jwks_url,
       roleClaim: role_claim,
       controllersClaim: controllers_claim,
+      signIn: sign_in && {
+        clientId: sign_in.client_id,
+        clientSecret: sign_in.client_secret,
+        scopes: sign_in.scopes,
+        roleClaim: sign_in.role_claim ?? role_claim,
+      },
     }));
 }
 

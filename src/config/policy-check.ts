@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { CONNECTION_PREFIX } from '../model/caller.ts';
 import type { Inventory } from '../model/config.ts';
 import { selectorsOf, selects } from '../model/controller.ts';
 import { didYouMean } from '../model/suggest.ts';
@@ -28,7 +29,9 @@ export function selectorProblems(
 
 function unknownCallers(patterns: readonly string[], { tokens, jwt }: Known): string[] {
   const writers = ['stdio', ...tokens.filter(({ caller }) => caller.role === 'write').map(({ caller }) => caller.name)];
+  // Connections are in the store, and a rule about them must not keep the operator from turning OAuth off.
   return patterns
+    .filter((pattern) => !pattern.startsWith(CONNECTION_PREFIX))
     .filter((pattern) => !(jwt && pattern.startsWith('jwt:')) && !writers.some((name) => fitsPattern(pattern, name)))
     .map((pattern) => `no caller with the write role is named "${pattern}".${didYouMean(pattern, writers)}`);
 }

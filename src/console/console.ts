@@ -12,6 +12,7 @@ import {
   type Door,
   type Handler,
   inputOf,
+  inputsOf,
   type Page,
   redirect,
   rootOf,
@@ -35,10 +36,11 @@ const STATUSES: Partial<Record<ErrorCode, number>> = {
   unreachable: 502,
   timeout: 504,
 };
-const OWN_PAGE = /^[a-z][\w-]*(?:\/\w[\w.-]*)*\/?(?:\?[\w=&.%-]*)?$/;
+const OWN_PAGE = /^[a-z][\w-]*(?:\/[\w-][\w.-]*)*\/?(?:\?[\w=&.%-]*)?$/;
 
 async function send(request: Request, response: Response, page: Page, frame?: Frame): Promise<void> {
   if (page.reloadSeconds) response.set('refresh', String(page.reloadSeconds));
+  if (page.forwardTo) response.set('refresh', `0; url=${page.forwardTo}`);
   response
     .status(page.status ?? 200)
     .type('html')
@@ -70,6 +72,11 @@ export function createConsole(services: ConsoleServices, door: Door): RequestHan
     throw new GatewayError('forbidden', refusal);
   }
 
+  async function signedIn(request: Request, response: Response, next: string, refusal?: string): Promise<void> {
+    if (!refusal) return redirect(request, response, OWN_PAGE.test(next) ? next : '');
+    return send(request, response, { ...signInPage(services, door.consoleUrl(request), next, refusal), status: 403 });
+  }
+
   const serve =
     (handler: Handler): RequestHandler =>
     async (request, response) => {
@@ -83,6 +90,8 @@ export function createConsole(services: ConsoleServices, door: Door): RequestHan
         changes: await services.changes(),
         signal: left.signal,
         input: (name) => inputOf(request, name),
+        inputs: (name) => inputsOf(request, name),
+        connectionRequest: (uid) => door.connectionRequest(request, uid),
         shown: (data) => shown(data, services.scrubber()),
       };
       const back = request.method === 'POST' ? request.path.slice(1).replace(/\/[^/]*\/?$/, '') : undefined;
@@ -94,7 +103,7 @@ export function createConsole(services: ConsoleServices, door: Door): RequestHan
         visit.changes.list(session.approver, { status, limit: 1 }),
       );
       const waiting = (await Promise.all(open)).reduce((sum, { total }) => sum + total, 0);
-      return send(request, response, answer, { ...session, waiting });
+      return send(request, response, answer, { ...session, waiting, hasConnections: Boolean(services.config().oauth) });
     };
 
   const router = Router();
@@ -107,16 +116,32 @@ export function createConsole(services: ConsoleServices, door: Door): RequestHan
       response.set('cache-control', 'public, max-age=31536000, immutable').type(type).send(content);
     });
   }
+  // The consent form has a field for each site.
+  router.use(
+    '/consent',
+    express.urlencoded({ extended: false, limit: '256kb', parameterLimit: 2_000, inflate: false }),
+  );
   router.use(express.urlencoded({ extended: false, limit: '32kb', parameterLimit: 10, inflate: false }));
 
   router.get('/sign-in', (request, response) =>
-    send(request, response, signInPage(services, inputOf(request, 'next'))),
+    send(request, response, signInPage(services, door.consoleUrl(request), inputOf(request, 'next'))),
   );
   router.post('/sign-in', async (request, response) => {
-    const next = inputOf(request, 'next');
-    const refusal = await sessions.start(request, response, inputOf(request, 'token'));
-    if (refusal) return send(request, response, { ...signInPage(services, next, refusal), status: 403 });
-    return redirect(request, response, OWN_PAGE.test(next) ? next : '');
+    const token = inputOf(request, 'token')
+      .trim()
+      .replace(/^Bearer\s+/i, '');
+    return signedIn(request, response, inputOf(request, 'next'), await sessions.start(request, response, token));
+  });
+  router.get(['/to-issuer', '/callback'], async (request, response, next) => {
+    const { jwt } = services.config();
+    if (!jwt?.signIn) return next();
+    const { IssuerSignIn } = await import('./issuer-sign-in.ts');
+    const attempt = new IssuerSignIn(
+      { ...jwt, signIn: jwt.signIn },
+      { sessions, door, log: services.log, request, response },
+    );
+    const ending = await (request.path === '/to-issuer' ? attempt.begin() : attempt.finish());
+    return ending && signedIn(request, response, ending.next, ending.refusal);
   });
   router.post('/sign-out', async (request, response) => {
     if (!(await admit(request, response))) return;

@@ -9,6 +9,14 @@ export interface StaticToken {
   expiresAt?: Date;
 }
 
+/** The console as a client of the issuer. */
+export interface SignInSettings {
+  clientId: string;
+  clientSecret?: Secret;
+  scopes: readonly string[];
+  roleClaim: string;
+}
+
 export interface JwtSettings {
   issuer: string;
   audience: string;
@@ -24,6 +32,7 @@ export interface JwtSettings {
   /** The selectors of every such caller when no claim is named; all by default. */
   controllers: readonly string[];
   pseudonyms: boolean;
+  signIn?: SignInSettings;
 }
 
 /** The part of the configuration that says who may call and which devices there are. It changes on reload. */

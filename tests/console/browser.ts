@@ -9,20 +9,27 @@ const decoded = (text: string) =>
     .replaceAll('&gt;', '>')
     .replaceAll('&amp;', '&');
 
-/** As much of a browser as the console needs: one cookie, redirects and forms. */
-export function visitor(origin: string, headers: Record<string, string> = {}) {
+/** As much of a browser as the console needs: cookies, redirects and forms. */
+export function visitor(origin: string, headers: Record<string, string> = {}, mayVisit = (_url: URL) => true) {
   const state = { origin, cookie: '', setCookie: '' };
+  const follows = (url: URL) => url.hostname === '127.0.0.1' && mayVisit(url);
 
-  async function request(address: string, fields?: Record<string, string>): Promise<any> {
+  async function request(address: string, fields?: Record<string, string> | string[][]): Promise<any> {
     const url = new URL(address, `${state.origin}/console/`);
     const body = fields && new URLSearchParams(fields).toString();
     const posting = fields && { 'content-type': 'application/x-www-form-urlencoded', origin: state.origin };
     const answer = await raw(url.href, { body, headers: { cookie: state.cookie, ...posting, ...headers } });
     if (answer.headers['set-cookie']) {
-      [state.setCookie] = answer.headers['set-cookie'];
-      state.cookie = state.setCookie.split(';')[0]!;
+      state.setCookie = answer.headers['set-cookie'].at(-1);
+      const pairs = [
+        ...state.cookie.split('; '),
+        ...answer.headers['set-cookie'].map((line: string) => line.split(';')[0]),
+      ];
+      state.cookie = [...new Map(pairs.filter(Boolean).map((pair) => [pair.split('=')[0], pair])).values()].join('; ');
     }
-    if (answer.status === 303) return request(new URL(answer.headers.location, url).href);
+    const onward = /^0; url=(.*)/.exec(answer.headers.refresh ?? '')?.[1] ?? answer.headers.location;
+    const target = onward && new URL(onward, url);
+    if (target && follows(target)) return request(target.href);
 
     /** The hidden fields of the form whose action ends so. */
     const form = (ending: string) => {
@@ -41,6 +48,7 @@ export function visitor(origin: string, headers: Record<string, string> = {}) {
       html: answer.text,
       words: decoded(answer.text.replaceAll('<wbr />', '').replaceAll(/<[^>]*>/g, ' ')).replaceAll(/\s+/g, ' '),
       path: url.pathname,
+      leavesTo: target,
       form,
       submit: (ending: string, typed = {}) => request(form(ending).action, { ...form(ending).fields, ...typed }),
     };

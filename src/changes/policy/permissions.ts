@@ -1,10 +1,11 @@
 import { fitsResource } from '../../config/policy.ts';
 import { canSee } from '../../fleet/selection.ts';
-import { type Caller, VERIFIER } from '../../model/caller.ts';
+import { type Caller, CONNECTION_PREFIX, VERIFIER } from '../../model/caller.ts';
 import type { Controller, EscapeHatch } from '../../model/controller.ts';
 import { HATCH_ACTIONS } from '../../model/driver.ts';
 import { GatewayError } from '../../model/errors.ts';
 import type { Operation, Step } from '../../model/operations.ts';
+import { Connections } from '../../store/oauth-connections.ts';
 import type { Engine } from '../engine.ts';
 import { deviceOf, type Plan, subjectOf } from '../plan.ts';
 
@@ -63,9 +64,9 @@ export function controllersFor({ fleet }: Engine, { devices }: Pick<Plan, 'devic
   });
 }
 
-/** The caller's rights as they are now. Only a token in this process's configuration can be looked up again. */
-function currentCaller({ config, background }: Engine, planned: Caller): Caller {
-  const { tokens, jwt } = config();
+/** The caller's rights as they are now. Only a connection, or a token in this process's configuration, can be looked up again. */
+async function currentCaller({ config, background, store }: Engine, planned: Caller): Promise<Caller> {
+  const { tokens, jwt, oauth } = config();
   const token = tokens.find(({ caller }) => caller.name === planned.name);
   if (token && (!token.expiresAt || token.expiresAt > new Date())) return token.caller;
   // A shell command does not see the variables of the gateway beside it.
@@ -73,6 +74,10 @@ function currentCaller({ config, background }: Engine, planned: Caller): Caller 
   if (planned.name === 'stdio' || planned.name === VERIFIER || isSetElsewhere) return planned;
   if (jwt && planned.name.startsWith('jwt:')) {
     return jwt.controllersClaim ? planned : { ...planned, controllers: jwt.controllers };
+  }
+  if (oauth && planned.name.startsWith(CONNECTION_PREFIX)) {
+    const connection = await new Connections(store).find({ name: planned.name });
+    if (connection) return connection.caller;
   }
   throw new GatewayError('forbidden', `the token of ${planned.name}, who asked for this, was revoked or has expired.`);
 }
@@ -94,7 +99,7 @@ export async function assertNotHeld({ rows }: Engine, { devices, passes }: Plan)
 /** All that must hold apart from policy, judged by the configuration as it is now. */
 export async function authorise(engine: Engine, plan: Plan): Promise<Controller[]> {
   const controllers = controllersFor(engine, plan);
-  const caller = plan.covered ? undefined : currentCaller(engine, plan.caller);
+  const caller = plan.covered ? undefined : await currentCaller(engine, plan.caller);
   if (caller) assertWriter(caller);
   for (const controller of controllers) {
     if (caller && !canSee(caller, controller)) {

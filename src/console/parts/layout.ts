@@ -7,18 +7,19 @@ import { label } from './text.ts';
 /** What surrounds a page once someone is signed in. */
 export interface Frame extends Session {
   waiting: number;
+  hasConnections: boolean;
 }
 
-const TABS: readonly Tab[] = ['waiting', 'history', 'controllers', 'backups', 'network', 'audit'];
+const TABS: readonly Tab[] = ['waiting', 'history', 'controllers', 'backups', 'network', 'connections', 'audit'];
 
-function navigation({ approver, csrf, waiting }: Frame, current: Tab | undefined): Html {
+function navigation({ approver, csrf, waiting, hasConnections }: Frame, current: Tab | undefined): Html {
   const link = (tab: Tab): Html => {
     const counter = tab === 'waiting' && waiting > 0 && html`<span class="counter">${waiting}</span>`;
     return html`<a href="${tab === 'waiting' ? './' : tab}" aria-current="${tab === current ? 'page' : 'false'}"
       >${label(tab)}${counter}</a
     >`;
   };
-  return html`<nav aria-label="Console">${TABS.map(link)}</nav>
+  return html`<nav aria-label="Console">${TABS.filter((tab) => hasConnections || tab !== 'connections').map(link)}</nav>
     ${form('sign-out', csrf, html`<span class="who">${approver.name}</span><button class="quiet">Sign out</button>`)}`;
 }
 

@@ -4,14 +4,17 @@ import { tokenDigest } from '../../config/tokens.ts';
 import type { Caller } from '../../model/caller.ts';
 import type { JwtSettings, StaticToken } from '../../model/config.ts';
 import type { Services } from '../services.ts';
+import { addressesOf, SCOPE } from './addresses.ts';
 import type { JwtVerifier } from './jwt.ts';
 import type { Refusal } from './refusals.ts';
 
 export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource';
 
-export type Authentication = { caller: Caller; byJwt: boolean } | { refusal: Refusal };
+const ISSUED_TOKEN = /^[\w-]{43}$/;
 
-/** Says who a bearer token belongs to. A wrong token costs one hash and locks nobody out. */
+export type Authentication = { caller: Caller; by: 'token' | 'jwt' | 'oauth' } | { refusal: Refusal };
+
+/** Says who a bearer token belongs to. A wrong token locks nobody out. */
 export class Authenticator {
   readonly #services: Services;
   #verifier?: JwtVerifier;
@@ -28,30 +31,33 @@ export class Authenticator {
 
   /** Also for a token that came another way than in the header. */
   async identify(request: Request, token: string): Promise<Authentication> {
-    const { tokens, jwt } = this.#services.config();
+    const { tokens, jwt, oauth } = this.#services.config();
     const known = findToken(tokens, token);
     if (known?.expiresAt && known.expiresAt <= new Date()) {
       const message = `The token has expired. The operator makes a new one with "gatewarden token".`;
       return this.#unauthenticated(request, message, 'invalid_token');
     }
-    if (known) return { caller: known.caller, byJwt: false };
+    if (known) return { caller: known.caller, by: 'token' };
     if (jwt && token.split('.').length === 3) return this.#byJwt(request, jwt, token);
+    if (oauth && ISSUED_TOKEN.test(token)) return this.#byConnection(request, token);
     return this.#unauthenticated(request, 'The token is not valid.', 'invalid_token');
   }
 
-  /** The gateway's address as its callers know it. */
-  baseUrl(request: Request): string {
-    return this.#services.settings.publicUrl?.replace(/\/$/, '') ?? `${request.protocol}://${request.headers.host}`;
+  async jwtVerifier(settings: JwtSettings): Promise<JwtVerifier> {
+    const { JwtVerifier } = await import('./jwt.ts');
+    if (this.#verifier?.settings !== settings) this.#verifier = new JwtVerifier(settings);
+    return this.#verifier;
   }
 
   /** Names the metadata only when there is an issuer, or clients would start an OAuth flow that cannot end. */
   challenge(request: Request, error?: string, scopes?: string[]): Record<string, string> {
-    const { jwt } = this.#services.config();
+    const { jwt, oauth } = this.#services.config();
     const parameters = {
       realm: 'gatewarden',
       error,
-      scope: jwt && scopes?.join(' '),
-      resource_metadata: jwt && `${this.baseUrl(request)}${RESOURCE_METADATA_PATH}/mcp`,
+      scope: scopes?.join(' ') ?? (oauth && SCOPE),
+      resource_metadata:
+        (jwt ?? oauth) && `${addressesOf(this.#services, request).issuer}${RESOURCE_METADATA_PATH}/mcp`,
     };
     const listed = Object.entries(parameters).flatMap(([name, value]) =>
       value ? `${name}=${JSON.stringify(value)}` : [],
@@ -72,11 +78,17 @@ export class Authenticator {
     return { refusal: { status: 401, reason: 'unauthenticated', message, headers: this.challenge(request, error) } };
   }
 
+  async #byConnection(request: Request, token: string): Promise<Authentication> {
+    const { Connections } = await import('../../store/oauth-connections.ts');
+    const connections = new Connections(await this.#services.store());
+    const caller = await connections.callerOf(token, addressesOf(this.#services, request).resource);
+    if (caller) return { caller, by: 'oauth' };
+    return this.#unauthenticated(request, 'The token is not valid, has expired or was revoked.', 'invalid_token');
+  }
+
   async #byJwt(request: Request, settings: JwtSettings, token: string): Promise<Authentication> {
-    const { JwtVerifier } = await import('./jwt.ts');
-    if (this.#verifier?.settings !== settings) this.#verifier = new JwtVerifier(settings);
-    const verdict = await this.#verifier.verify(token);
-    if ('caller' in verdict) return { caller: verdict.caller, byJwt: true };
+    const verdict = await (await this.jwtVerifier(settings)).verify(token);
+    if ('caller' in verdict) return { caller: verdict.caller, by: 'jwt' };
     switch (verdict.problem) {
       case 'invalid':
         return this.#unauthenticated(request, `The token is not valid: ${verdict.detail}.`, 'invalid_token');

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import type { RequestHandler } from 'express';
 import type { Settings } from '../../config/settings.ts';
+import type { Services } from '../services.ts';
 import type { Refusals } from './refusals.ts';
 
 // DNS rebinding needs a name that a stranger can publish. Addresses, single labels and these suffixes are not.
@@ -26,8 +27,26 @@ function hostTest({ allowedHosts, publicUrl }: Settings): (host: string) => bool
   };
 }
 
+function publishedName(services: Services): string | undefined {
+  const url = (services.config().oauth || undefined)?.url;
+  return url && hostName(url);
+}
+
+/** Keeps what follows it from requests to the name that is published for OAuth clients, unless people use that name too. */
+export function unpublished(services: Services, notFound: RequestHandler): RequestHandler {
+  const forPeople = hostName(services.settings.publicUrl ?? '');
+  return (request, response, next) => {
+    const published = publishedName(services);
+    const asked = [request.headers.host, ...(request.get('x-forwarded-host')?.split(',') ?? [])];
+    const isHidden =
+      published && published !== forPeople && asked.some((host = '') => hostName(host.trim()) === published);
+    return isHidden ? notFound(request, response, next) : next();
+  };
+}
+
 /** Refuses what a browser was tricked into sending: a foreign Host (DNS rebinding) or a foreign Origin. */
-export function hostGuard(settings: Settings, refusals: Refusals): RequestHandler {
+export function hostGuard(services: Services, refusals: Refusals): RequestHandler {
+  const { settings } = services;
   const isAllowedHost = hostTest(settings);
   const listedOrigins = new Set(settings.allowedOrigins.map((entry) => parseUrl(entry)?.origin ?? entry));
   const publicOrigin = parseUrl(settings.publicUrl ?? '')?.origin;
@@ -37,14 +56,14 @@ export function hostGuard(settings: Settings, refusals: Refusals): RequestHandle
     const { host = '', origin } = request.headers;
     const refuse = (reason: string, message: string): void =>
       refusals.send(request, response, { status: 403, reason, message });
-    if (host !== lastAllowed && !isAllowedHost(host)) {
+    if (host === lastAllowed || isAllowedHost(host)) lastAllowed = host;
+    else if ((hostName(host) ?? '') !== publishedName(services)) {
       const name = JSON.stringify((hostName(host) ?? host).slice(0, LONGEST_QUOTED));
       return refuse(
         'host_refused',
         `The host name ${name} is not allowed. Add it to GATEWARDEN_ALLOWED_HOSTS, or set GATEWARDEN_PUBLIC_URL.`,
       );
     }
-    lastAllowed = host;
     if (origin === undefined || origin === publicOrigin || parseUrl(origin)?.host === host.toLowerCase()) return next();
     if (!listedOrigins.has(origin) && !listedOrigins.has('*')) {
       const name = JSON.stringify(origin.slice(0, LONGEST_QUOTED));

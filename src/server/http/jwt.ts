@@ -39,21 +39,34 @@ export class JwtVerifier {
   }
 
   async verify(token: string): Promise<JwtVerdict> {
-    const { issuer, audience, algorithms } = this.settings;
     try {
-      const { payload } = await jwtVerify(token, async (header, jws) => (await this.#keySet())(header, jws), {
-        issuer,
-        audience,
-        algorithms: [...algorithms],
-        requiredClaims: ['exp', 'sub'],
-        clockTolerance: CLOCK_TOLERANCE_S,
-      });
-      return this.#callerOf(payload);
+      return this.#callerOf(await this.claimsOf(token));
     } catch (error) {
       const tokenAtFault =
         error instanceof errors.JOSEError && !/^ERR_(?:JWKS_TIMEOUT|JWKS_INVALID|JOSE_GENERIC)$/.test(error.code);
       return { problem: tokenAtFault ? 'invalid' : 'issuer_down', detail: messageOf(error) };
     }
+  }
+
+  /** Rejects unless it is a valid access token for this gateway. */
+  async claimsOf(token: string): Promise<JWTPayload> {
+    const { issuer, audience, algorithms } = this.settings;
+    const { payload } = await jwtVerify(token, async (header, jws) => (await this.#keySet())(header, jws), {
+      issuer,
+      audience,
+      algorithms: [...algorithms],
+      requiredClaims: ['exp', 'sub'],
+      clockTolerance: CLOCK_TOLERANCE_S,
+    });
+    return payload;
+  }
+
+  /** A person who signed in through the issuer may hold other roles too: no agent ever has these claims. */
+  approverOf(claims: JWTPayload): Caller | string {
+    const { issuer, signIn, roles } = this.settings;
+    if (!signIn || claims.iss !== issuer) return 'Signing in through this issuer is off.';
+    if (claimWords(claims, signIn.roleClaim).includes(roles.approve)) return this.#withRole(claims, 'approve');
+    return `This account is no approver: its "${signIn.roleClaim}" claim does not hold ${roles.approve}.`;
   }
 
   #keySet(): Promise<JWTVerifyGetKey> {
@@ -70,12 +83,17 @@ export class JwtVerifier {
   }
 
   #callerOf(payload: JWTPayload): JwtVerdict {
-    const { roleClaim, roles, controllersClaim, controllers, pseudonyms } = this.settings;
+    const { roleClaim, roles } = this.settings;
     const granted = claimWords(payload, roleClaim);
     const role = ROLES_BY_PRECEDENCE.find((candidate) => granted.includes(roles[candidate]));
     if (!role)
       return { problem: 'no_role', detail: `its "${roleClaim}" claim holds neither ${roles.read} nor ${roles.write}` };
+    return { caller: this.#withRole(payload, role) };
+  }
+
+  #withRole(payload: JWTPayload, role: Caller['role']): Caller {
+    const { controllersClaim, controllers, pseudonyms } = this.settings;
     const scope = controllersClaim ? claimWords(payload, controllersClaim) : controllers;
-    return { caller: { name: `jwt:${payload.sub}`, role, controllers: scope, pseudonyms } };
+    return { name: `jwt:${payload.sub}`, role, controllers: scope, pseudonyms };
   }
 }

@@ -2,12 +2,13 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, IncomingMessage, type Server, type ServerOptions, ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import type { Express } from 'express';
 import { ConfigError } from '../../config/errors.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Dispatcher } from '../dispatcher.ts';
 import type { Services } from '../services.ts';
+import { listeningAt } from './addresses.ts';
 import { createApp } from './app.ts';
 
 export interface Listener {
@@ -72,8 +73,7 @@ export async function listen(services: Services, dispatcher: Dispatcher): Promis
     );
   }
 
-  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
-  const authority = `${isIPv6(reachable) ? `[${reachable}]` : reachable}:${(server.address() as AddressInfo).port}`;
+  const authority = listeningAt(host, (server.address() as AddressInfo).port);
   return {
     url: `${tlsCert ? 'https' : 'http'}://${authority}`,
     async close() {

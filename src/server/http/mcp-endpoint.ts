@@ -84,13 +84,13 @@ export function mcpEndpoint(
   return async (request, response) => {
     const authentication = await authenticator.authenticate(request);
     if ('refusal' in authentication) return refusals.send(request, response, authentication.refusal);
-    const { caller, byJwt } = authentication;
+    const { caller, by } = authentication;
     if (request.method !== 'POST') {
       const error = { code: INVALID_REQUEST, message: 'This endpoint keeps no sessions or streams. Use POST.' };
       return void response.status(405).set('allow', 'POST').json({ jsonrpc: '2.0', id: null, error });
     }
 
-    const refusal = (await readBody(request, response)) ?? (byJwt ? scopeChallenge(request, caller) : undefined);
+    const refusal = (await readBody(request, response)) ?? (by === 'jwt' ? scopeChallenge(request, caller) : undefined);
     if (refusal)
       return refusals.send(request, response, { ...refusal, audit: { ...refusal.audit, caller: caller.name } });
     const dispatched = new Set<unknown>();
