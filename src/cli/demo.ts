@@ -1,11 +1,14 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { CONFIG_NAME } from '../config/environment.ts';
+import { announceGateway } from '../config/running.ts';
 import { SETTINGS } from '../config/settings.ts';
-import { mintToken } from '../config/tokens.ts';
+import { mintToken, tokenDigest } from '../config/tokens.ts';
 import { type DemoDevice, startDemoNetwork } from '../simulators/demo-network.ts';
 import type { ListenFlags } from './flags.ts';
 import { type Gateway, startGateway } from './gateway.ts';
+import { connectLine } from './setup/welcome.ts';
 import { untilStopped } from './signals.ts';
 
 export interface Demo {
@@ -41,6 +44,23 @@ export async function startDemo(overrides: ListenFlags): Promise<Demo> {
   const inherited = INHERITED.flatMap(({ variable }) =>
     process.env[variable] ? [[variable, process.env[variable]]] : [],
   );
+  const config = {
+    controllers: Object.fromEntries(
+      devices.map(({ name, simulator, ...about }) => [name, { ...simulator.entry, ...about }]),
+    ),
+    sites: Object.fromEntries(
+      devices.flatMap(({ tags }) =>
+        tags.map((tag) => [tag, devices.filter((one) => one.tags.includes(tag)).map(({ name }) => name)]),
+      ),
+    ),
+    tokens: {
+      assistant: { token: tokens.write, role: 'write' },
+      viewer: { token: tokens.read, role: 'read' },
+      approver: { token: tokens.approve, role: 'approve' },
+    },
+  };
+  // In a file, where `gatewarden approvals` reads it too.
+  writeFileSync(join(directory, CONFIG_NAME), JSON.stringify(config), { mode: 0o600 });
   const gateway = await startGateway({
     cwd: directory,
     env: {
@@ -50,21 +70,6 @@ export async function startDemo(overrides: ListenFlags): Promise<Demo> {
       XDG_CONFIG_HOME: directory,
     },
     overrides,
-    data: {
-      controllers: Object.fromEntries(
-        devices.map(({ name, simulator, ...about }) => [name, { ...simulator.entry, ...about }]),
-      ),
-      sites: Object.fromEntries(
-        devices.flatMap(({ tags }) =>
-          tags.map((tag) => [tag, devices.filter((one) => one.tags.includes(tag)).map(({ name }) => name)]),
-        ),
-      ),
-      tokens: {
-        assistant: { token: tokens.write, role: 'write' },
-        viewer: { token: tokens.read, role: 'read' },
-        approver: { token: tokens.approve, role: 'approve' },
-      },
-    },
   }).catch(async (error: unknown) => {
     await cleanUp();
     throw error;
@@ -120,7 +125,9 @@ export async function runDemo({ json, ...overrides }: ListenFlags & { json?: boo
   const stopped = untilStopped();
   const demo = await startDemo(overrides);
   const base = demo.gateway.runtime.settings.publicUrl ?? demo.gateway.url;
-  const connect = `claude mcp add --transport http gatewarden ${base}/mcp --header "Authorization: Bearer ${demo.tokens.write}"`;
+  const connect = connectLine(base, demo.tokens.write);
+  const demoApprover = tokenDigest(demo.tokens.approve).toString('hex');
+  announceGateway(process.env, { cwd: demo.gateway.runtime.settings.stateDir, demoApprover })({ loadedAt: Date.now() });
   const waiting = await offerChange(demo);
   const facts = { url: `${base}/mcp`, console: `${base}/console`, waiting, tokens: demo.tokens, connect };
   console.log(json ? JSON.stringify(facts) : banner(demo, base, connect, waiting));

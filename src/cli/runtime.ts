@@ -1,5 +1,6 @@
 import type { Env } from '../config/environment.ts';
 import type { Config } from '../config/load.ts';
+import type { LoadResult } from '../config/running.ts';
 import { readSettings, type Settings } from '../config/settings.ts';
 import { loadStateKey } from '../config/state-key.ts';
 import { watchConfig } from '../config/watch.ts';
@@ -25,6 +26,8 @@ export interface RuntimeOptions {
   data?: unknown;
   /** Refuses to start on a configuration, before any state is made. */
   require?(config: Config): void;
+  /** Hears how each load of the configuration went. */
+  onLoad?: (result: LoadResult) => void;
   logTo?: { write(line: string): void };
 }
 
@@ -49,6 +52,7 @@ export function openRuntime(options: RuntimeOptions): Runtime {
     cwd,
     vendors,
     data,
+    onLoad: options.onLoad,
     onChange(config) {
       adopt(config);
       metrics.reloaded();
