@@ -13,6 +13,8 @@ export interface InterfaceCounters {
   uplink?: string;
   /** The `name` of the local network whose routed traffic this is. One interface for each network. */
   network?: string;
+  /** The interface that carries this VLAN, and whose counters include its bytes. */
+  parent?: string;
 }
 
 /** What is read most often. It takes no more requests than the status does, and starts nothing on the device. */
@@ -21,6 +23,10 @@ export interface Vitals extends Omit<DeviceStatus, 'wan'> {
   interfaces: InterfaceCounters[];
   /** The access points and switches that the controller manages. */
   gear?: { name: string; mac: string; up: boolean }[];
+  /** Changes when the configuration may have changed. Not every edit shows in it. */
+  configStamp?: string;
+  /** Some parts could not be read, so an uplink or gear that is missing proves nothing. */
+  partial?: boolean;
 }
 
 /** One client's traffic, seen from the client: `down` is what it received. */
@@ -41,6 +47,12 @@ export interface Activity {
   traffic?: ClientTraffic[];
   tunnels?: { name: string; up: boolean }[];
   radios?: { name: string; clients?: number; busyPercent?: number; retryPercent?: number }[];
+}
+
+export interface Certificate {
+  name: string;
+  /** Milliseconds since 1970. */
+  expiresAt: number;
 }
 
 /** One entry of the device's own record of who changed its configuration. */

@@ -6,8 +6,10 @@ import { asGatewayError, type ErrorCode, GatewayError } from '../model/errors.ts
 import { didYouMean } from '../model/suggest.ts';
 import { createSnapshots, Pager } from '../tools/pager.ts';
 import { IMAGE, type Tool, type ToolContext, type ToolResult } from '../tools/tool.ts';
+import type { History } from '../watch/history/history.ts';
 import { accessTo } from './access.ts';
 import { ArgumentBudget } from './argument-budget.ts';
+import { memoryOf, openHistory } from './history.ts';
 import type { Pseudonyms } from './pseudonyms/pseudonyms.ts';
 import type { Veil } from './pseudonyms/veil.ts';
 import { RateLimiter } from './rate-limiter.ts';
@@ -174,6 +176,7 @@ export class Dispatcher {
     // A snapshot is only as visible as the scope that it was read with.
     const owner = `${name} ${caller.name} ${caller.controllers.join()}`;
     const report = veil && progress ? (message: string): void => veil.progress(message, progress) : progress;
+    const history = (): Promise<History> => openHistory(services, veil && ((names) => veil.mentions(names)));
     return {
       caller,
       requestId,
@@ -182,6 +185,8 @@ export class Dispatcher {
       fleet: services.fleet,
       pager: veil?.pager(this.#snapshots, owner) ?? new Pager(this.#snapshots, owner),
       changes: () => services.changes(),
+      history,
+      memory: memoryOf(services, history),
       select(selector) {
         const selected = services.fleet.select(caller, selector);
         for (const controller of selected) touched.add(controller.name);

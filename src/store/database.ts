@@ -1,17 +1,14 @@
 import { accessSync, chmodSync, closeSync, constants, mkdirSync, openSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type IsolationLevel, Kysely, Migrator, PostgresDialect, type RawBuilder, sql, SqliteDialect } from 'kysely';
 import { messageOf } from '../model/errors.ts';
 import type { Secret } from '../model/values.ts';
+import { storeFile, type StoreLocation } from './location.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { lockingFirst } from './sqlite-connection.ts';
 import type { Tables } from './tables.ts';
 
-export interface StoreLocation {
-  stateDir: string;
-  databaseUrl?: Secret;
-}
+export { storeFile, type StoreLocation };
 
 /** All that differs between SQLite and PostgreSQL. */
 export interface Database {
@@ -31,10 +28,6 @@ const BUSY_PAUSE_MS = 10;
 const BUSY_MS = 10_000;
 const CONNECT_MS = 3_000;
 const QUERY_MS = 10_000;
-
-export function storeFile(stateDir: string): string {
-  return join(stateDir, 'state.db');
-}
 
 /** Runs the work again while another process has the file locked. What a locked file refused has had no effect. */
 export async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {

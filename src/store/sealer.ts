@@ -1,6 +1,6 @@
-import { createHmac, webcrypto } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, randomBytes, webcrypto } from 'node:crypto';
 import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
+import { deflateRawSync, gunzip, gzip, inflateRawSync } from 'node:zlib';
 import { compactDecrypt } from 'jose/jwe/compact/decrypt';
 import { CompactEncrypt } from 'jose/jwe/compact/encrypt';
 import { isFields, Secret } from '../model/values.ts';
@@ -11,6 +11,9 @@ export interface KeySource {
 }
 
 const COMPRESS_FROM = 4096;
+const READING_COMPRESS_FROM = 1024;
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
 
 // A secret is stored as text that starts with this mark. Other such text has it doubled, so none can pose as one.
 const MARK = '\0';
@@ -32,14 +35,20 @@ function encodeSorted(this: Record<string, unknown>, key: string, value: unknown
   return isFields(encoded) ? Object.fromEntries(Object.entries(encoded).sort(([a], [b]) => (a < b ? -1 : 1))) : encoded;
 }
 
+function damaged(place: string): DamagedError {
+  return new DamagedError(`the stored ${place} is damaged or was altered, so it is not used.`);
+}
+
 /** Encrypts plain data, secrets included, for one place in the store. */
 export class Sealer {
   readonly #key: Promise<webcrypto.CryptoKey>;
   readonly #hashKey: Buffer;
+  readonly #readingKey: Buffer;
 
   constructor(source: KeySource) {
     this.#key = webcrypto.subtle.importKey('raw', source.derive('store'), 'AES-GCM', false, ['encrypt', 'decrypt']);
     this.#hashKey = source.derive('store-hash');
+    this.#readingKey = source.derive('store-readings');
   }
 
   /** `place` is authenticated with the data, so a sealed value cannot be moved to another row. */
@@ -53,11 +62,38 @@ export class Sealer {
 
   async open<Value>(place: string, sealed: string): Promise<Value> {
     const opened = await compactDecrypt(sealed, await this.#key).catch(() => undefined);
-    if (opened?.protectedHeader.place !== place) {
-      throw new DamagedError(`the stored ${place} is damaged or was altered, so it is not used.`);
-    }
+    if (opened?.protectedHeader.place !== place) throw damaged(place);
     const json = opened.protectedHeader.cty === 'gzip' ? await promisify(gunzip)(opened.plaintext) : opened.plaintext;
     return JSON.parse(Buffer.from(json).toString(), decodeValue) as Value;
+  }
+
+  /**
+   * The same cipher without the JWE around it, for history, where one answer opens thousands of small values.
+   * A secret is stored as its placeholder.
+   */
+  sealReading(place: string, value: unknown): string {
+    const json = Buffer.from(JSON.stringify(value));
+    const compress = json.length >= READING_COMPRESS_FROM;
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv('aes-256-gcm', this.#readingKey, nonce).setAAD(Buffer.from(place));
+    const body = [Buffer.of(Number(compress)), compress ? deflateRawSync(json, { level: 1 }) : json];
+    const parts = [nonce, ...body.map((part) => cipher.update(part)), cipher.final(), cipher.getAuthTag()];
+    return Buffer.concat(parts).toString('base64url');
+  }
+
+  openReading<Value>(place: string, sealed: string): Value {
+    try {
+      const bytes = Buffer.from(sealed, 'base64url');
+      const decipher = createDecipheriv('aes-256-gcm', this.#readingKey, bytes.subarray(0, NONCE_BYTES), {
+        authTagLength: TAG_BYTES,
+      });
+      decipher.setAAD(Buffer.from(place)).setAuthTag(bytes.subarray(-TAG_BYTES));
+      const plain = decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES));
+      decipher.final();
+      return JSON.parse((plain[0] ? inflateRawSync(plain.subarray(1)) : plain.subarray(1)).toString()) as Value;
+    } catch {
+      throw damaged(place);
+    }
   }
 
   /** Keyed, so that it confirms no guess at a secret inside the value. The order of keys does not count. */

@@ -4,6 +4,8 @@ import type { Config } from '../config/load.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { Caller } from '../model/caller.ts';
 import type { Controller } from '../model/controller.ts';
+import type { Memory } from '../model/readings.ts';
+import type { History } from '../watch/history/history.ts';
 import type { Pager } from './pager.ts';
 
 /** `read` changes nothing, `add` only adds, and `change` may alter or remove what is there. */
@@ -19,6 +21,10 @@ export interface ToolContext {
   pager: Pager;
   /** The change engine and its store, opened on first use. */
   changes(): Promise<Changes>;
+  /** What the watcher stored. Pass it only controllers that `select` gave. */
+  history(): Promise<History>;
+  /** The same for a tool that only adds it to a live reading, and goes on without it. */
+  memory: Memory;
   /** Resolves a `controller` argument for this caller, and notes the controllers for the audit line. */
   select(selector: string | undefined): Controller[];
   /** Tells a client that asked for progress how a long call is going. */

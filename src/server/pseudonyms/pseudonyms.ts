@@ -18,7 +18,7 @@ interface Reader {
 }
 
 const BOOKS_KEPT = 100;
-const FROM_RECORDS = ['list_controllers', 'list_changes', 'list_backups'];
+const FROM_RECORDS = ['list_controllers', 'list_changes', 'list_backups', 'get_history'];
 
 /** Loaded with the first call of a token that has pseudonyms. */
 export class Pseudonyms {

@@ -3,7 +3,7 @@ import { GatewayError, hasCode } from '../../model/errors.ts';
 import { type Fields, isFields, type Value } from '../../model/values.ts';
 import type { Book } from '../../privacy/pseudonyms/book.ts';
 import { withoutFreeText } from '../../privacy/pseudonyms/free-text.ts';
-import { hide } from '../../privacy/pseudonyms/hide.ts';
+import { hide, namesOfHost } from '../../privacy/pseudonyms/hide.ts';
 import type { NameIndex } from '../../privacy/pseudonyms/names.ts';
 import { labelsOf, type NetworkMap } from '../../privacy/pseudonyms/networks.ts';
 import { restore } from '../../privacy/pseudonyms/restore.ts';
@@ -34,6 +34,7 @@ function silentIn({ errors, outcomes }: Fields): string[] {
 export class Veil {
   readonly #parts: VeilParts;
   readonly #asked = new Map<Controller, Reading>();
+  readonly #mentioned = new Set<string>();
   #others?: Promise<void>;
   #progress: Promise<void> = Promise.resolve();
 
@@ -52,6 +53,11 @@ export class Veil {
       if (!this.#asked.has(controller)) this.#asked.set(controller, survey.readLive(controller));
     }
     this.#others ??= survey.refresh(visible);
+  }
+
+  /** For host names from the gateway's own records, which no device may know any more. */
+  mentions(names: readonly string[]): void {
+    for (const name of names) this.#mentioned.add(name);
   }
 
   pager(snapshots: Snapshots, owner: string): Pager {
@@ -135,7 +141,9 @@ export class Veil {
       return labels.length > 0 ? labels : labelsOf(find, all);
     };
     try {
-      return await hide(value, { book, locate, openWords: await this.#parts.absorb() });
+      const openWords = await this.#parts.absorb();
+      await book.learn([...this.#mentioned].flatMap((name) => namesOfHost(name)));
+      return await hide(value, { book, locate, openWords });
     } catch (error) {
       throw this.#parts.explain(error);
     }
