@@ -3,6 +3,7 @@ import type { CatalogueEntry, Description, ResourceQuery, ResourceRows } from '.
 import type { Meanings } from './meanings.ts';
 import type { PacketSource } from './packets.ts';
 import type { PostureFact } from './posture.ts';
+import type { Activity, Certificate, ConfigEdit, Vitals } from './readings.ts';
 import type { SiteDriver } from './translators.ts';
 import type { Trials } from './trials.ts';
 import type { Fields } from './values.ts';
@@ -41,6 +42,14 @@ export interface Driver {
   health(call: Call): Promise<Listing<HealthReading>>;
   /** For the network audit; its code loads on first use. Notes say which kinds of fact could not be read. */
   posture(call: Call): Promise<Listing<PostureFact>>;
+
+  /** For the watcher. None of these four starts an update check or a ping. */
+  vitals(call: Call): Promise<Vitals>;
+  activity(call: Call): Promise<Activity>;
+  /** Those in use. */
+  certificates(call: Call): Promise<Certificate[]>;
+  /** Newest first. Costly on some devices, so it is asked only once a change has been seen. */
+  edits(call: Call): Promise<ConfigEdit[]>;
 
   catalogue(call: Call): Promise<Listing<CatalogueEntry>>;
   /** An unknown name is `not_found` with suggestions, here and in `read`. */

@@ -3,8 +3,10 @@ import type { CatalogueEntry, Description, ResourceQuery, ResourceRows } from '.
 import type { Controller } from '../../model/controller.ts';
 import type { Driver } from '../../model/driver.ts';
 import type { Meanings } from '../../model/meanings.ts';
+import { once } from '../../model/once.ts';
 import type { PacketSource } from '../../model/packets.ts';
 import type { PostureFact } from '../../model/posture.ts';
+import type { Activity, Certificate, ConfigEdit, Vitals } from '../../model/readings.ts';
 import type { SiteDriver } from '../../model/translators.ts';
 import type { Trials } from '../../model/trials.ts';
 import type { Fields } from '../../model/values.ts';
@@ -33,6 +35,8 @@ import { networks } from './views/networks.ts';
 import { probe } from './views/probes.ts';
 import { firewallRules } from './views/rules.ts';
 import { status } from './views/status.ts';
+
+const loadReadings = once(() => import('./views/readings.ts'));
 
 export class OpnsenseDriver implements Driver {
   readonly #device: Device;
@@ -70,6 +74,22 @@ export class OpnsenseDriver implements Driver {
 
   health(call: Call): Promise<Listing<HealthReading>> {
     return health(this.#device, call);
+  }
+
+  async vitals(call: Call): Promise<Vitals> {
+    return (await loadReadings()).vitals(this.#device, call);
+  }
+
+  async activity(call: Call): Promise<Activity> {
+    return (await loadReadings()).activity(this.#device, call);
+  }
+
+  async certificates(call: Call): Promise<Certificate[]> {
+    return (await loadReadings()).certificates(this.#device, call);
+  }
+
+  async edits(call: Call): Promise<ConfigEdit[]> {
+    return (await loadReadings()).edits(this.#device, call);
   }
 
   async posture(call: Call): Promise<Listing<PostureFact>> {

@@ -4,8 +4,10 @@ import type { Controller } from '../../model/controller.ts';
 import type { Driver } from '../../model/driver.ts';
 import { GatewayError } from '../../model/errors.ts';
 import type { Meanings } from '../../model/meanings.ts';
+import { once } from '../../model/once.ts';
 import type { PacketSource } from '../../model/packets.ts';
 import type { PostureFact } from '../../model/posture.ts';
+import type { Activity, Certificate, ConfigEdit, Vitals } from '../../model/readings.ts';
 import type { SiteDriver } from '../../model/translators.ts';
 import type { Trials } from '../../model/trials.ts';
 import type { Fields } from '../../model/values.ts';
@@ -39,6 +41,8 @@ import { readNetworks } from './views/networks.ts';
 import { withEncodingNote } from './views/partial.ts';
 import { runProbe } from './views/probes.ts';
 import { readStatus } from './views/status.ts';
+
+const loadReadings = once(() => import('./views/readings.ts'));
 
 function isBlockedDomains(name: string): boolean {
   return pathOf(name) === pathOf(BLOCKED_DOMAINS.name);
@@ -78,6 +82,22 @@ export class RouterosDriver implements Driver {
 
   health(call: Call): Promise<Listing<HealthReading>> {
     return readHealth(this.#session, call);
+  }
+
+  async vitals(call: Call): Promise<Vitals> {
+    return (await loadReadings()).vitals(this.#session, call);
+  }
+
+  async activity(call: Call): Promise<Activity> {
+    return (await loadReadings()).activity(this.#session, call);
+  }
+
+  async certificates(call: Call): Promise<Certificate[]> {
+    return (await loadReadings()).certificates(this.#session, call);
+  }
+
+  async edits(call: Call): Promise<ConfigEdit[]> {
+    return (await loadReadings()).edits(this.#session, call);
   }
 
   async posture(call: Call): Promise<Listing<PostureFact>> {

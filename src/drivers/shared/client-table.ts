@@ -1,4 +1,5 @@
 import { parseCidr, parseMac, rangeContains } from '../../model/addresses.ts';
+import type { ClientTraffic } from '../../model/readings.ts';
 import type { Client, Network } from '../../model/views.ts';
 
 /** What one of a device's tables says about a MAC address, in any spelling. */
@@ -47,4 +48,21 @@ function networkFinder(networks: readonly Network[]): (client: Client) => Networ
     const address = parseCidr(ips[0] ?? '');
     return address && subnets.find(({ range }) => range && rangeContains(range, address))?.network;
   };
+}
+
+/** Sums what flows by address into bytes a second for each online client. One with no flow is idle. */
+export function sampledRates(
+  clients: readonly Client[],
+  flows: Iterable<{ ip: string; downBits: number; upBits: number }>,
+): ClientTraffic[] {
+  const online = clients.filter((client) => client.online);
+  const rates = online.map(({ mac }): ClientTraffic => ({ mac, kind: 'rate', down: 0, up: 0 }));
+  const byIp = new Map(online.flatMap(({ ips }, at) => ips.map((ip) => [ip, rates[at]] as const)).toReversed());
+  for (const { ip, downBits, upBits } of flows) {
+    const rate = byIp.get(ip);
+    if (!rate) continue;
+    rate.down += Math.round(downBits / 8);
+    rate.up += Math.round(upBits / 8);
+  }
+  return rates;
 }

@@ -11,3 +11,8 @@ export function publicKeyOf(privateKey: string): string | undefined {
   const key = createPrivateKey({ key: Buffer.concat([PKCS8_HEAD, secret]), format: 'der', type: 'pkcs8' });
   return createPublicKey(key).export({ format: 'der', type: 'spki' }).subarray(-KEY_BYTES).toString('base64');
 }
+
+/** WireGuard gives up a session that had no handshake for three minutes. */
+export function isLiveHandshake(ageSeconds: number | undefined): boolean {
+  return ageSeconds !== undefined && ageSeconds <= 180;
+}

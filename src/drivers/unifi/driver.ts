@@ -7,6 +7,7 @@ import type { Meanings } from '../../model/meanings.ts';
 import { once } from '../../model/once.ts';
 import type { PacketSource } from '../../model/packets.ts';
 import type { PostureFact } from '../../model/posture.ts';
+import type { Activity, Certificate, ConfigEdit, Vitals } from '../../model/readings.ts';
 import type { SiteDriver } from '../../model/translators.ts';
 import type { Trials } from '../../model/trials.ts';
 import type { Fields } from '../../model/values.ts';
@@ -35,6 +36,7 @@ import { status } from './views/status.ts';
 
 // Each `import()` resolves its path anew, which would show in the cost of every read.
 const loadCatalogue = once(() => import('./catalogue/index.ts'));
+const loadReadings = once(() => import('./views/readings.ts'));
 
 export class UnifiDriver implements Driver {
   readonly #controller: Controller<UnifiSettings>;
@@ -76,6 +78,23 @@ export class UnifiDriver implements Driver {
 
   health(call: Call): Promise<Listing<HealthReading>> {
     return health(this.#site, call);
+  }
+
+  async vitals(call: Call): Promise<Vitals> {
+    return (await loadReadings()).vitals(this.#site, call);
+  }
+
+  async activity(call: Call): Promise<Activity> {
+    return (await loadReadings()).activity(this.#site, call);
+  }
+
+  async edits(call: Call): Promise<ConfigEdit[]> {
+    return (await loadReadings()).edits(this.#site, call);
+  }
+
+  /** UniFi's API lists none. */
+  async certificates(): Promise<Certificate[]> {
+    return [];
   }
 
   async posture(call: Call): Promise<Listing<PostureFact>> {

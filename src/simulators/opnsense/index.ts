@@ -5,6 +5,7 @@ import { classify, respond } from './api/router.ts';
 import { USERS, type Config, type Row } from './config.ts';
 import type { DhcpServer, Firewall, Switches } from './machine/firewall.ts';
 import { loadRows } from './model/derived.ts';
+import { scenarioOf } from './scenario.ts';
 import { snapshotOf } from './snapshot.ts';
 import { factoryState } from './states/factory.ts';
 import { sampleState } from './states/sample.ts';
@@ -124,6 +125,7 @@ export async function startOpnsense(options: OpnsenseOptions = {}): Promise<Opns
     secrets: [...secrets, ...(ssh ? [ssh.entry.password] : [])],
     faults,
     traffic,
+    scenario: scenarioOf(firewall),
     firewall,
     switches,
     snapshot: () => snapshotOf(firewall.stored),

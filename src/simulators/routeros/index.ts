@@ -7,6 +7,7 @@ import { powerOff } from './device/power.ts';
 import { Router } from './device/router.ts';
 import type { Values } from './device/table.ts';
 import type { Quirks, RouterosOptions } from './options.ts';
+import { scenarioOf } from './scenario.ts';
 import { fromUtf8Bytes, idText, utf8Bytes } from './script/values.ts';
 import { newHostKey } from '../shared/host-key.ts';
 import type { Endpoint } from './ssh/link.ts';
@@ -90,6 +91,7 @@ export async function startRouteros(options: RouterosOptions = {}): Promise<Rout
     secrets,
     faults: endpoint.faults,
     traffic: endpoint.traffic,
+    scenario: scenarioOf(router, options),
     commands: endpoint.commands,
     quirks: router.quirks,
     router,

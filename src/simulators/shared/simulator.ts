@@ -1,4 +1,5 @@
 import type { Faults } from './faults.ts';
+import type { Scenario } from './scenario.ts';
 
 export interface SimulatorOptions {
   /** The firmware to play; the newest by default. */
@@ -35,6 +36,7 @@ export interface Simulator {
   readonly secrets: readonly string[];
   readonly faults: Faults;
   readonly traffic: Traffic;
+  readonly scenario: Scenario;
   /**
    * The stored configuration as plain data, in order, without clocks, counters or history. Ids are replaced by what
    * they point at, so the snapshot is equal after an object is deleted and faithfully made again.

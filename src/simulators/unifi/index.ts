@@ -12,6 +12,7 @@ import { Protect } from './protect/index.ts';
 import { sampleProtect } from './protect/sample.ts';
 import type { Reply } from './routing.ts';
 import { buildSite } from './sample/index.ts';
+import { scenarioOf } from './scenario.ts';
 import type { Sessions } from './sessions.ts';
 import { Platform } from './state/platform.ts';
 import type { Site } from './state/site.ts';
@@ -107,6 +108,10 @@ export async function startUnifi(options: UnifiOptions = {}): Promise<UnifiSimul
       traffic,
       classify,
       async respond(request, fault) {
+        if (platform.isDown) {
+          server.dropConnections();
+          return { status: 503 };
+        }
         const isWrite = classify(request) === 'write';
         const stallMs =
           isWrite && request.url.includes('/network/integration/') ? platform.quirks.integrationStallMs : 0;
@@ -121,7 +126,7 @@ export async function startUnifi(options: UnifiOptions = {}): Promise<UnifiSimul
         }
       },
     });
-  const server = await serve(
+  const server: WebServer = await serve(
     (request, isWrite) => front.answer(callOf(request), request.headers, isWrite),
     options.port,
   );
@@ -153,6 +158,7 @@ export async function startUnifi(options: UnifiOptions = {}): Promise<UnifiSimul
     secrets: platform.secrets,
     faults,
     traffic,
+    scenario: scenarioOf(site('default').state, () => server.dropConnections()),
     exchanges,
     protect,
     access,

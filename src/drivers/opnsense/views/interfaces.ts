@@ -19,10 +19,10 @@ export interface Interface {
   gateways: string[];
 }
 
-/** One row for each device, assigned or not. */
-export function interfaceRows(device: Device, call: Call): Promise<Row[]> {
+/** One row for each device, assigned or not. The first to ask in a call decides whether they come `withCounters`. */
+export function interfaceRows(device: Device, call: Call, withCounters = false): Promise<Row[]> {
   return device.once('interfaces', call, async () => {
-    const rows = await device.api.report('interfaces/overview/interfaces_info', call);
+    const rows = await device.api.report(`interfaces/overview/interfaces_info${withCounters ? '/1' : ''}`, call);
     if (rows.length > 0) return rows;
     throw new GatewayError(
       'device_error',

@@ -29,19 +29,25 @@ export async function gatewayStatus(device: Device, call: Call): Promise<Row[]> 
   return rowsOf(rowOf(await device.api.get('routes/gateway/status', call)).items);
 }
 
-function wanState(
-  { up, gateways: addresses }: Interface,
-  gateways: readonly Row[],
-): DeviceStatus['wan'][number]['state'] {
+export function monitorsOf({ gateways: addresses }: Interface, gateways: readonly Row[]): Row[] {
+  return gateways.filter(({ address }) => addresses.includes(textOf(address)));
+}
+
+function wanState(wan: Interface, gateways: readonly Row[]): DeviceStatus['wan'][number]['state'] {
   // `none` means that nothing is wrong.
-  const states = gateways
-    .filter(({ address }) => addresses.includes(textOf(address)))
-    .map(({ status }) => textOf(status));
-  if (!up || (states.length > 0 && states.every((state) => state.includes('down')))) return 'down';
+  const states = monitorsOf(wan, gateways).map(({ status }) => textOf(status));
+  if (!wan.up || (states.length > 0 && states.every((state) => state.includes('down')))) return 'down';
   return states.every((state) => state === 'none') ? 'up' : 'degraded';
 }
 
 export async function status(device: Device, call: Call): Promise<DeviceStatus> {
+  return (await statusWithSources(device, call)).status;
+}
+
+export async function statusWithSources(
+  device: Device,
+  call: Call,
+): Promise<{ status: DeviceStatus; time: Row; interfaces: Interface[]; gateways: Row[]; partial?: boolean }> {
   const gaps = new Gaps();
   const [information, time = {}, memory, interfaces = [], gateways = []] = await Promise.all([
     device.information(call),
@@ -50,9 +56,10 @@ export async function status(device: Device, call: Call): Promise<DeviceStatus> 
     gaps.allow('WAN state', interfacesOf(device, call)),
     gaps.allow('gateway monitoring', gatewayStatus(device, call)),
   ]);
+  const { partial } = gaps;
   const version = versionIn(information) ?? 'unknown';
   if (!isAtLeast(version, OLDEST_RELEASE)) gaps.notes.push(`Releases before ${OLDEST_RELEASE} are not supported.`);
-  return {
+  const status: DeviceStatus = {
     hostname: textOf(information.name),
     model: 'OPNsense',
     version,
@@ -66,4 +73,5 @@ export async function status(device: Device, call: Call): Promise<DeviceStatus> 
     updates: /pending/i.test(textOf(information.updates)) ? 'available' : 'unknown',
     notes: gaps.notes.length > 0 ? gaps.notes : undefined,
   };
+  return { status, time, interfaces, gateways, partial };
 }

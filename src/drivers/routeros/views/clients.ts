@@ -25,7 +25,7 @@ export const REGISTRATION_TABLES = {
   onCaps: list('caps-man/registration-table'),
 } satisfies Record<string, Query>;
 
-const CLIENT_TABLES = {
+export const CLIENT_TABLES = {
   ...NETWORK_TABLES,
   ...REGISTRATION_TABLES,
   leases: list('ip/dhcp-server/lease', 'disabled', 'dynamic'),
@@ -35,6 +35,8 @@ const CLIENT_TABLES = {
   discovered: list('ip/neighbor'),
   macRules: { ...list('ip/firewall/filter', 'disabled'), where: 'src-mac-address~":"' },
 } satisfies Record<string, Query>;
+
+export const ESSENTIAL_CLIENT_TABLES = [...ESSENTIAL_TABLES, 'leases', 'arp'] as const;
 
 type Tables = Record<keyof typeof CLIENT_TABLES, Row[]>;
 type NetworkOf = (name: string | undefined) => string | undefined;
@@ -123,12 +125,11 @@ function switched(tables: Tables, networkOf: NetworkOf, stated: readonly string[
 }
 
 export async function readClients(session: Session, call: Call): Promise<Listing<Client>> {
-  const { tables, notes, partial } = await readWhatThereIs(
-    session,
-    CLIENT_TABLES,
-    [...ESSENTIAL_TABLES, 'leases', 'arp'],
-    call,
-  );
+  const { tables, notes, partial } = await readWhatThereIs(session, CLIENT_TABLES, ESSENTIAL_CLIENT_TABLES, call);
+  return { items: clientsOf(session, tables), notes, partial };
+}
+
+export function clientsOf(session: Session, tables: Tables): Client[] {
   const networks = networksOf(tables);
   const names = new Map<string | undefined, string>(networks.map((network) => [network.id, network.name]));
   const networkOf: NetworkOf = (name) => names.get(name);
@@ -139,5 +140,5 @@ export async function readClients(session: Session, call: Call): Promise<Listing
     ...switched(tables, networkOf, session.controller.trunks ?? []),
     ...tables.macRules.map((rule) => ({ mac: blockedMac(rule) ?? '', blocked: true })),
   ];
-  return { items: mergeClients(sightings, networks), notes, partial };
+  return mergeClients(sightings, networks);
 }

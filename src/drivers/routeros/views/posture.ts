@@ -98,9 +98,16 @@ function legacyWifi(tables: Tables & WifiTables): PostureFact[] {
   });
 }
 
+export const CERTIFICATE_TABLES = {
+  certificate: list('certificate', 'revoked'),
+  // A flag here, but one whose name may keep it out of a print.
+  withKey: { path: 'certificate', where: 'private-key' },
+  'ip/service': list('ip/service', 'disabled', 'dynamic'),
+} satisfies Record<string, Query>;
+
 /** The router gives the time in its own zone, which is close enough for a date. */
-function certificates(tables: Tables): PostureFact[] {
-  return (tables.certificate ?? []).flatMap((row): PostureFact[] => {
+export function certificates(tables: Tables): Extract<PostureFact, { kind: 'expiry' }>[] {
+  return (tables.certificate ?? []).flatMap((row) => {
     const [date = '', time = '00:00:00'] = row['invalid-after']?.split(' ') ?? [];
     const expiresAt = new Date(`${isoDate(date)}T${time}Z`);
     const isInUse =
@@ -185,9 +192,7 @@ export async function readPosture(session: Session, call: Call): Promise<Listing
   const queries: Record<string, Query> = {
     ...Object.fromEntries(PATHS.map((path) => [path, list(path, 'disabled', 'dynamic')])),
     ...WIFI_TABLES,
-    certificate: list('certificate', 'revoked'),
-    // A flag here, but one whose name may keep it out of a print.
-    withKey: { path: 'certificate', where: 'private-key' },
+    ...CERTIFICATE_TABLES,
   };
   // Without the leases, an address list that they fill would look unused.
   const essential = [...RULE_TABLES, 'ip/dhcp-server/lease'];

@@ -1,7 +1,7 @@
 import type { Call } from '../../../model/call.ts';
 import type { DeviceStatus } from '../../../model/views.ts';
 import type { Row } from '../script/output.ts';
-import { settings } from '../script/queries.ts';
+import { type Query, settings } from '../script/queries.ts';
 import { Release } from '../script/release.ts';
 import { isEnabled, isSet, numberOf } from '../script/rows.ts';
 import type { Session } from '../script/session.ts';
@@ -28,19 +28,20 @@ export function newerVersion(update: Row | undefined, installed: string): string
   return latest && new Release(latest).isAfter(installed) ? latest : undefined;
 }
 
+export const STATUS_TABLES = {
+  ...UPLINK_TABLES,
+  resource: settings('system/resource'),
+  identity: settings('system/identity'),
+  update: settings('system/package/update'),
+  board: settings('system/routerboard'),
+} satisfies Record<string, Query>;
+
 export async function readStatus(session: Session, call: Call): Promise<DeviceStatus> {
-  const { tables, notes } = await readWhatThereIs(
-    session,
-    {
-      ...UPLINK_TABLES,
-      resource: settings('system/resource'),
-      identity: settings('system/identity'),
-      update: settings('system/package/update'),
-      board: settings('system/routerboard'),
-    },
-    ['resource'],
-    call,
-  );
+  const { tables, notes } = await readWhatThereIs(session, STATUS_TABLES, ['resource'], call);
+  return statusOf(tables, notes);
+}
+
+export function statusOf(tables: Record<keyof typeof STATUS_TABLES, Row[]>, notes: string[]): DeviceStatus {
   const [[resource = {}], [update], [board]] = [tables.resource, tables.update, tables.board];
   const { version } = new Release(resource.version ?? '');
   const newer = newerVersion(update, version);

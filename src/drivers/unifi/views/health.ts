@@ -1,4 +1,5 @@
 import type { Call } from '../../../model/call.ts';
+import type { Activity } from '../../../model/readings.ts';
 import type { Fields } from '../../../model/values.ts';
 import type { HealthReading, Listing } from '../../../model/views.ts';
 import { isGateway, isUp, labelOf, readSubsystem } from '../api/inventory.ts';
@@ -21,11 +22,16 @@ function percent(part: number, whole: number): number | undefined {
   return whole > 0 ? Math.round((1000 * part) / whole) / 10 : undefined;
 }
 
-/** Busiest first. A wired client's counters have their own names. */
+/** A wired client's counters have their own names. */
+export function counterPrefix(station: Fields): string {
+  return station.is_wired && 'wired-tx_bytes' in station ? 'wired-' : '';
+}
+
+/** Busiest first. */
 export function talkers(stations: Fields[]): { station: Fields; bytesPerSecond: number; bytes: number }[] {
   return stations
     .map((station) => {
-      const prefix = station.is_wired && 'wired-tx_bytes' in station ? 'wired-' : '';
+      const prefix = counterPrefix(station);
       return {
         station,
         bytesPerSecond: Math.round(sum(station, `${prefix}tx_bytes-r`, `${prefix}rx_bytes-r`)),
@@ -36,7 +42,7 @@ export function talkers(stations: Fields[]): { station: Fields; bytesPerSecond: 
 }
 
 /** A gateway comes with a second WAN port switched on, which is down for good on most sites. */
-function unusedWans(gateway: Fields | undefined, wan: Fields): string[] {
+export function unusedWans(gateway: Fields | undefined, wan: Fields): string[] {
   const monitors = Object.entries(record(wan.uptime_stats ?? gateway?.uptime_stats));
   const longestUp = Math.max(0, ...monitors.map(([, monitor]) => sum(record(monitor), 'uptime')));
   const verdicts = record(gateway?.last_wan_status);
@@ -51,7 +57,11 @@ function unusedWans(gateway: Fields | undefined, wan: Fields): string[] {
     .map(([name]) => name);
 }
 
-function wanReadings(gateway: Fields | undefined, wan: Fields, internet: Fields): HealthReading[] {
+export function wanReadings(
+  gateway: Fields | undefined,
+  wan: Fields,
+  internet: Fields,
+): Extract<HealthReading, { kind: 'wan' }>[] {
   const monitors = record(wan.uptime_stats ?? gateway?.uptime_stats);
   const unused = unusedWans(gateway, wan);
   return wansOf(gateway, wan, internet)
@@ -67,6 +77,16 @@ function wanReadings(gateway: Fields | undefined, wan: Fields, internet: Fields)
         latencyMs: (address === wan.wan_ip ? numeric(internet.latency) : undefined) ?? numeric(latency_average),
       };
     });
+}
+
+export function radiosOf(device: Fields): NonNullable<Activity['radios']> {
+  return records(device.radio_table_stats).map((radio) => ({
+    name: `${labelOf(device)} ${BANDS[text(radio.radio) ?? ''] ?? text(radio.name)}`,
+    clients: numeric(radio.num_sta),
+    retryPercent:
+      numeric(radio.tx_retries_pct) ?? percent(sum(radio, 'tx_retries'), sum(radio, 'tx_packets', 'tx_retries')),
+    busyPercent: numeric(radio.cu_total),
+  }));
 }
 
 function deviceReadings(device: Fields): HealthReading[] {
@@ -88,12 +108,11 @@ function deviceReadings(device: Fields): HealthReading[] {
       speedMbps: port.media === 'FE' && numeric(port.speed) === 100 ? undefined : numeric(port.speed),
       halfDuplex: port.full_duplex === false || undefined,
     }));
-  const radios = records(device.radio_table_stats).map((radio): HealthReading => ({
+  const radios = radiosOf(device).map(({ name: subject, retryPercent, busyPercent }): HealthReading => ({
     kind: 'wifi',
-    subject: `${name} ${BANDS[text(radio.radio) ?? ''] ?? text(radio.name)}`,
-    retryPercent:
-      numeric(radio.tx_retries_pct) ?? percent(sum(radio, 'tx_retries'), sum(radio, 'tx_packets', 'tx_retries')),
-    busyPercent: numeric(radio.cu_total),
+    subject,
+    retryPercent,
+    busyPercent,
   }));
   return [...load, ...ports, ...radios];
 }

@@ -68,7 +68,7 @@ export async function status(site: Site, call: Call): Promise<DeviceStatus> {
     hostname: text(wan.gw_name) ?? text(gateway?.name) ?? text(sysinfo.name) ?? text(sysinfo.hostname),
     model: text(gateway?.model) ?? text(sysinfo.ubnt_device_type),
     version: text(sysinfo.version) ?? 'unknown',
-    uptimeSeconds: numeric(load.uptime) ?? numeric(gateway?.uptime) ?? numeric(sysinfo.uptime),
+    uptimeSeconds: numeric(load.uptime) ?? numeric(gateway ? gateway.uptime : wan.gw_mac ? undefined : sysinfo.uptime),
     cpu: numeric(load.cpu),
     memory: numeric(load.mem),
     wan: wansOf(gateway, wan, internet),

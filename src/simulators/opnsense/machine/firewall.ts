@@ -1,3 +1,4 @@
+import { type Bytes, Meters } from '../../shared/scenario.ts';
 import type { Config, Row } from '../config.ts';
 import type { Json } from '../php.ts';
 import type { Vendor } from '../vendor.ts';
@@ -19,6 +20,10 @@ export interface Host {
   arpSeconds?: number;
   /** The DHCP server that gave it its address. */
   leasedBy?: DhcpServer;
+  /** It has left, so only its lease remains. */
+  isAway?: boolean;
+  /** Bytes a second. */
+  rate?: Bytes;
 }
 
 export type DhcpServer = 'dnsmasq' | 'kea' | 'isc';
@@ -91,6 +96,9 @@ export class Firewall {
     rebootMs: 300,
     timerSecondMs: 1000,
   };
+  readonly meters = new Meters();
+  /** Ports without a link. */
+  readonly unplugged = new Set<string>();
   hosts: Host[] = [];
   connections: Connection[] = [];
   logs: LogLine[] = [];
@@ -181,11 +189,12 @@ export class Firewall {
     this.later(25, () => {
       this.isDown = true;
       this.onDown();
-      if (thenBoot) this.later(this.switches.rebootMs, () => this.#boot());
+      if (thenBoot) this.later(this.switches.rebootMs, () => this.boot());
     });
   }
 
-  #boot(): void {
+  boot(): void {
+    this.meters.reset();
     this.isDown = this.ipsecDirty = false;
     this.bootedAt = Date.now();
     this.connections = [];

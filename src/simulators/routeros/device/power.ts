@@ -4,7 +4,7 @@ import type { Router } from './router.ts';
 
 const LOST_AT_BOOT = ['log', 'system/history', 'system/script/job'];
 
-function boot(router: Router): void {
+export function boot(router: Router): void {
   const { board } = router;
   if (board.pendingVersion) router.release = new Release(board.pendingVersion);
   board.firmware = board.pendingFirmware ?? board.firmware;
@@ -20,6 +20,7 @@ function boot(router: Router): void {
   }
   showFasttrack(router);
   router.globals.clear();
+  router.meters.reset();
   router.bootedAt = router.clock.now();
   router.up = true;
   router.log('system,info', 'router rebooted');

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { Meters } from '../../shared/scenario.ts';
 import type { Menu } from '../menus/menu.ts';
 import { members, yesNo } from '../menus/spec.ts';
 import { type MenuTree, menuTree } from '../menus/tree.ts';
@@ -59,6 +60,10 @@ export class Router extends EventEmitter<{ change: []; fire: [entry: Values] }> 
   /** Commands that acted on the outside world or on no stored row, such as `tool/wol`. */
   readonly actions: { command: string; args: Values }[] = [];
   readonly stumbles: Stumble[] = [];
+  /** By interface, where `down` is what it received, and by the MAC address of a Wi-Fi client. */
+  readonly meters = new Meters();
+  /** What a netwatch measures beyond the uplink. */
+  readonly line = { lossPercent: 0, latencyMs: 8 };
   readonly files = new Files(this);
   readonly scheduler = new Scheduler(this);
   bootedAt: number;

@@ -12,6 +12,8 @@ export interface Row {
   derived?: boolean;
   /** When its `timeout` runs out. */
   expires?: number;
+  /** When a Wi-Fi client connected. */
+  since?: number;
 }
 
 /** The stored rows of one menu, in order. A singleton has one. */

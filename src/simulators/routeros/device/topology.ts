@@ -56,6 +56,7 @@ export function interfaceRows(router: Router): Values[] {
     const { id, values } = row;
     const running = isRunning(router, name);
     const packets = running ? 100_003 * id : 0;
+    const { down, up } = router.meters.read(name, { down: packets * 900, up: packets * 400 });
     return {
       '.id': String(id),
       name,
@@ -69,7 +70,7 @@ export function interfaceRows(router: Router): Values[] {
       }),
       ...(running && { 'last-link-up-time': router.stamp(router.bootedAt) }),
       ...(values.comment && { comment: values.comment }),
-      ...pairs(`link-downs=0 rx-byte=${packets * 900} tx-byte=${packets * 400} rx-packet=${packets} tx-packet=${packets}
+      ...pairs(`link-downs=0 rx-byte=${down} tx-byte=${up} rx-packet=${packets} tx-packet=${packets}
         rx-drop=0 tx-drop=0 tx-queue-drop=0 rx-error=${values['rx-fcs-error'] ?? 0} tx-error=0`),
       disabled: yesNo(!enabled(values)),
       running: yesNo(running),

@@ -120,7 +120,14 @@ export function systemSpecs(release: Release): MenuSpecs {
         ...(name === 'remote' && pairs('remote=0.0.0.0 remote-port=514')),
       })),
     },
-    'tool/netwatch': { types: { host: t.plainText } },
+    'tool/netwatch': {
+      types: { host: t.plainText },
+      live: ({ values }, { line }): Values =>
+        values.type === 'icmp'
+          ? pairs(`status=${line.lossPercent < 85 ? 'up' : 'down'} sent-count=100 loss-count=${line.lossPercent}
+              rtt-avg=${line.latencyMs}ms`)
+          : {},
+    },
     'system/script': {
       types: { policy: scriptPolicy },
       defaults: pairs(`policy=${SCRIPT_POLICY} dont-require-permissions=no source= run-count=0`),

@@ -1,7 +1,8 @@
 import type { Router } from '../device/router.ts';
-import type { Values } from '../device/table.ts';
+import type { Row, Values } from '../device/table.ts';
 import type { Release } from '../release.ts';
 import { failure } from '../script/errors.ts';
+import { shortDuration } from '../script/time.ts';
 import { type MenuSpecs, pairs, yesNo } from './spec.ts';
 import * as t from './types.ts';
 
@@ -40,6 +41,13 @@ function inherited(router: Router, path: string, own: Values): Values {
   ]);
 }
 
+/** How long a client has been connected, and the bytes sent to it and received from it since. */
+function association({ values, since = 0 }: Row, router: Router): Values {
+  const { down, up } = router.meters.read(values['mac-address'] ?? '', { down: 48_000_000, up: 3_000_000 });
+  const seconds = Math.floor((router.clock.now() - Math.max(since, router.bootedAt)) / 1000);
+  return { uptime: shortDuration(seconds * 1000), bytes: `${down},${up}` };
+}
+
 function modernSpecs(path: string, release: Release): MenuSpecs {
   const profiles = {
     security: t.reference(`${path}/security`),
@@ -75,7 +83,11 @@ function modernSpecs(path: string, release: Release): MenuSpecs {
     [`${path}/radio`]: { types: { local: t.bool }, volatile: true },
     [`${path}/security`]: { prepare: checkKeyLength },
     [`${path}/datapath`]: { types: { bridge: profiles['datapath.bridge'], 'vlan-id': profiles['datapath.vlan-id'] } },
-    [`${path}/registration-table`]: { summary: 'interface ssid mac-address uptime signal', volatile: true },
+    [`${path}/registration-table`]: {
+      summary: 'interface ssid mac-address uptime signal',
+      volatile: true,
+      live: association,
+    },
   };
 }
 
@@ -108,6 +120,7 @@ const legacySpecs: MenuSpecs = {
   'interface/wireless/registration-table': {
     types: { ap: t.bool },
     summary: 'interface mac-address ap signal-strength tx-rate uptime',
+    live: association,
     volatile: true,
   },
 };

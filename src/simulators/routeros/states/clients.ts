@@ -5,6 +5,7 @@ import { radiosOf } from './factory.ts';
 
 /** Connections are tracked for this many clients, so that a crowd does not slow the start. */
 const TALKING_CLIENTS = 200;
+const CONNECTED_MS = 8_045_000;
 
 export const SSIDS: Record<string, string> = { LAN: 'Home', IoT: 'Home-IoT', Guest: 'Home-Guest' };
 
@@ -48,11 +49,10 @@ function addConnection(router: Router, { ip }: SampleClient, index: number, wanA
 function addRegistration(router: Router, { mac, ip, network }: SampleClient, accessPoint: string, index: number): void {
   const signal = -48 - ((index * 7) % 30);
   const legacy = router.radios === 'legacy';
-  router.seed(`${radiosOf(router).path}/registration-table`, {
+  const row = router.seed(`${radiosOf(router).path}/registration-table`, {
     interface: accessPoint,
     'mac-address': mac.toUpperCase(),
     ssid: SSIDS[network.name] ?? '',
-    uptime: '2h14m5s',
     'last-activity': '10ms',
     signal: String(signal),
     'signal-strength': `${signal}dBm@6Mbps`,
@@ -64,26 +64,28 @@ function addRegistration(router: Router, { mac, ip, network }: SampleClient, acc
     authorized: 'yes',
     ap: 'no',
   });
+  row.since = router.clock.now() - CONNECTED_MS;
 }
 
 /** What a router learns of its clients: leases, ARP, bridge hosts, Wi-Fi registrations and connections. */
-export function addClients(router: Router, clients: SampleClient[], wanAddress: string): void {
+export function addClients(router: Router, clients: SampleClient[], wanAddress: string, withLeases = true): void {
   for (const [index, client] of clients.entries()) {
     const { name, ip, network, reserved } = client;
     const [mac, server] = [client.mac.toUpperCase(), dhcpServerOf(network)];
-    router.seed('ip/dhcp-server/lease', {
-      address: ip,
-      'mac-address': mac,
-      server,
-      status: 'bound',
-      'expires-after': '8m55s',
-      'last-seen': '1m5s',
-      'active-address': ip,
-      'active-mac-address': mac,
-      'active-server': server,
-      'host-name': name,
-      ...(reserved ? { comment: name } : { dynamic: 'yes' }),
-    });
+    if (withLeases)
+      router.seed('ip/dhcp-server/lease', {
+        address: ip,
+        'mac-address': mac,
+        server,
+        status: 'bound',
+        'expires-after': '8m55s',
+        'last-seen': '1m5s',
+        'active-address': ip,
+        'active-mac-address': mac,
+        'active-server': server,
+        'host-name': name,
+        ...(reserved ? { comment: name } : { dynamic: 'yes' }),
+      });
     router.seed('ip/arp', {
       address: ip,
       'mac-address': mac,

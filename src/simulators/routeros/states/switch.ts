@@ -1,4 +1,4 @@
-import type { SampleSite } from '../../shared/site.ts';
+import type { SampleClient, SampleSite } from '../../shared/site.ts';
 import type { Router } from '../device/router.ts';
 import { pairs } from '../menus/spec.ts';
 import { addBridgeHost } from './clients.ts';
@@ -13,6 +13,10 @@ const ACCESS_PORTS: Record<string, string[]> = {
   IoT: ['ether6'],
   Guest: ['ether7'],
 };
+
+export function portsFor({ wireless, network }: SampleClient): string[] {
+  return wireless ? [ACCESS_POINT] : (ACCESS_PORTS[network.name] ?? []);
+}
 
 /** A switch as it leaves the factory: every port in one bridge, which has an address. */
 export function factorySwitch(router: Router, address: string): void {
@@ -51,7 +55,7 @@ export function sampleSwitch(
   );
   let wired = 0;
   for (const client of clients) {
-    const ports = client.wireless ? [ACCESS_POINT] : (ACCESS_PORTS[client.network.name] ?? []);
+    const ports = portsFor(client);
     addBridgeHost(router, client, ports[ports.length > 1 ? wired++ % ports.length : 0] ?? UPLINK);
   }
   const firewall = `mac-address=${router.board.macPrefix.replace(/02$/, '01')}:02 dynamic=yes`;

@@ -102,11 +102,11 @@ function addWlans(site: Site): void {
   }
 }
 
-function addClient(site: Site, client: SampleClient, at: number, uplink: Doc | undefined): void {
+export function addClient(site: Site, client: SampleClient, at: number, uplink: Doc | undefined, known?: Doc): void {
   const { name, mac, ip, network, wireless, reserved } = client;
   const now = nowSeconds();
   const seen = { first_seen: now - 200 * DAY, last_seen: now, last_ip: ip, is_wired: !wireless };
-  const user = site.insert('user', { site_id: site.id, mac, hostname: name, oui: '', ...seen });
+  const user = known ?? site.insert('user', { site_id: site.id, mac, hostname: name, oui: '', ...seen });
   if (reserved && site.gateway) {
     update(site, 'user', user, { name, use_fixedip: true, fixed_ip: ip, network_id: networkId(site, network.name) });
   }

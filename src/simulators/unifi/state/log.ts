@@ -3,6 +3,8 @@ import type { Site } from './site.ts';
 
 /** Category, severity, title and message of each kind of entry. */
 const KINDS = {
+  // The category and the parameter are as in published rows of sign-ins; the key and the words are made up.
+  ADMIN_CONFIG_CREATED: ['AUDIT', 'LOW', 'Config Created', '{ADMIN} created {OBJECT}.'],
   CLIENT_CONNECTED: ['CLIENT_DEVICES', 'LOW', 'Client Connected', '{CLIENT} connected to {DEVICE}.'],
   CLIENT_DISCONNECTED: ['CLIENT_DEVICES', 'LOW', 'Client Disconnected', '{CLIENT} disconnected.'],
   DEVICE_RESTARTED: ['UNIFI_DEVICES', 'MEDIUM', 'Device Restarted', '{DEVICE} was restarted.'],

@@ -7,7 +7,9 @@ type SecretForm = 'password' | 'hex' | 'key' | 'digits';
 
 /** What all sites of one console share. */
 export class Platform {
-  readonly version: string;
+  version: string;
+  bootedAt = Date.now() - 12 * 86_400_000;
+  isDown = false;
   readonly standalone: boolean;
   readonly quirks: Quirks;
   readonly secrets: string[] = [];

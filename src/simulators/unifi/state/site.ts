@@ -1,3 +1,4 @@
+import { type Bytes, Meters } from '../../shared/scenario.ts';
 import { nowSeconds, textOf, uuidOf, type Doc, type Fields } from '../json.ts';
 import type { Platform } from './platform.ts';
 
@@ -19,6 +20,8 @@ export interface Station {
   connectedAt: number;
   /** Scales its traffic. */
   load: number;
+  /** Bytes a second, in place of what follows from `load`. */
+  rate?: Bytes;
   /** Until when a guest is authorised. */
   authorizedUntil?: number;
 }
@@ -57,6 +60,8 @@ export class Site {
   readonly backups: Fields[] = [];
   /** Commands that were carried out, such as `restart` or `power-cycle`. */
   readonly commands: Fields[] = [];
+  /** By a client's MAC address, by a network's id, and `wan`. */
+  readonly meters = new Meters();
   /** The WAN's quality, as the gateway's monitors see it. */
   readonly wan = { address: '', latencyMs: 11, availability: 100 };
   /** The gateway's addresses in the prefixes that were delegated to its networks, by network id. */

@@ -43,16 +43,23 @@ export function radioOf(station: Station): 'ng' | 'na' {
   return station.vlan === 20 ? 'ng' : 'na';
 }
 
-function wiredLink({ uplink, port, load }: Station): Fields {
+function counters({ meters }: Site, { user, load, rate }: Station, prefix = ''): Fields {
+  const total = meters.read(textOf(user.mac), { down: load * 90_000_000, up: load * 20_000_000 });
+  const now = rate ?? (meters.isQuiet ? { down: 0, up: 0 } : { down: load * 900, up: load * 200 });
+  return {
+    [`${prefix}tx_bytes`]: total.down,
+    [`${prefix}rx_bytes`]: total.up,
+    [`${prefix}tx_bytes-r`]: now.down,
+    [`${prefix}rx_bytes-r`]: now.up,
+  };
+}
+
+function wiredLink({ uplink, port }: Station): Fields {
   return {
     sw_mac: uplink,
     sw_port: port,
     sw_depth: 1,
     wired_rate_mbps: 1000,
-    'wired-tx_bytes': load * 90_000_000,
-    'wired-rx_bytes': load * 20_000_000,
-    'wired-tx_bytes-r': load * 900,
-    'wired-rx_bytes-r': load * 200,
   };
 }
 
@@ -72,10 +79,6 @@ function wirelessLink(station: Station, wlan: Doc): Fields {
     noise: -96,
     tx_rate: weak ? 72_000 : 866_000,
     rx_rate: weak ? 65_000 : 780_000,
-    tx_bytes: load * 90_000_000,
-    rx_bytes: load * 20_000_000,
-    'tx_bytes-r': load * 900,
-    'rx_bytes-r': load * 200,
     tx_retries: load * (weak ? 9000 : 1500),
     wifi_tx_attempts: load * 60_000,
   };
@@ -99,7 +102,8 @@ export function stationRow(site: Site, connection: Connection): Fields {
     uptime: now - station.connectedAt,
     satisfaction: 98,
   };
-  return Object.assign({}, station.user, link, wlan ? wirelessLink(station, wlan) : wiredLink(station));
+  const medium = wlan ? wirelessLink(station, wlan) : wiredLink(station);
+  return Object.assign({}, station.user, link, medium, counters(site, station, wlan ? '' : 'wired-'));
 }
 
 /** A row of v2 `clients/history`. */

@@ -160,12 +160,28 @@ export function speedtestStatus(site: Site): Fields {
   return { rundate: Math.floor(Number(time) / 1000), latency, xput_download, xput_upload, status_summary };
 }
 
+/** The WAN and the networks alike count the download as received. */
+function counters({ meters }: Site, key: string): Fields {
+  const { down, up } = meters.read(key, { down: 400e9, up: 40e9 });
+  return { rx_bytes: down, tx_bytes: up };
+}
+
 function gatewayState(site: Site): Fields {
   const up = site.wan.availability > 0;
   const link = { type: 'wire', up, speed: 1000, full_duplex: true, ip: site.wan.address, netmask: '255.255.255.0' };
   const routed = site.localNetworks().filter(({ ip_subnet }) => ip_subnet);
   return {
-    wan1: { ...link, name: 'eth4', ifname: 'eth4', enable: true, gateway: wanGateway(site), dns: [wanGateway(site)] },
+    wan1: {
+      ...link,
+      ...counters(site, 'wan'),
+      rx_errors: 0,
+      tx_errors: 0,
+      name: 'eth4',
+      ifname: 'eth4',
+      enable: true,
+      gateway: wanGateway(site),
+      dns: [wanGateway(site)],
+    },
     uplink: { ...link, name: 'eth4', gateways: [wanGateway(site)], latency: site.wan.latencyMs, drops: 0 },
     last_wan_status: { WAN: up ? 'online' : 'offline' },
     last_wan_ip: site.wan.address,
@@ -176,6 +192,7 @@ function gatewayState(site: Site): Fields {
       ...network,
       ip: hostOf(network.ip_subnet),
       up: 'true',
+      ...counters(site, network._id),
       ipv6_subnets: site.delegated.get(network._id),
     })),
   };

@@ -83,7 +83,7 @@ export function sysinfoRow(site: Site): Fields {
     name: `UniFi ${site.identity.number}`,
     hostname: 'unifi',
     timezone: 'UTC',
-    uptime: 12 * 86_400,
+    uptime: Math.floor((Date.now() - site.platform.bootedAt) / 1000),
     ip_addrs: [site.wan.address].filter(Boolean),
     https_port: 8443,
     inform_port: 8080,

@@ -41,14 +41,16 @@ function ifconfig({ name, kind, mac, source }: Device): Json & { device: string 
 
 function statistics({ firewall }: Call, device: string): Record<string, string> {
   const packets = Math.floor((Date.now() - firewall.bootedAt) / 20);
+  // The meters count from the firewall's side: `down` is what the device received.
+  const { down, up } = firewall.meters.read(device, { down: packets * 900, up: packets * 300 });
   return {
     device,
-    'link state': 'up',
+    'link state': firewall.unplugged.has(device) ? 'down' : 'up',
     'line rate': '10000000000 bit/s',
     'packets received': String(packets),
     'packets transmitted': String(Math.floor(packets * 0.8)),
-    'bytes received': String(packets * 900),
-    'bytes transmitted': String(packets * 300),
+    'bytes received': String(down),
+    'bytes transmitted': String(up),
     'input errors': '0',
     'output errors': '0',
     'input queue drops': '0',
@@ -99,7 +101,7 @@ function overview(call: Call): Json {
     return {
       ...detail,
       groups: groups.length > 0 ? groups : undefined,
-      status: 'up',
+      status: call.firewall.unplugged.has(detail.device) ? 'no carrier' : 'up',
       routes: own.length > 0 ? own : undefined,
       statistics: filled(call.args[0]) ? statistics(call, detail.device) : undefined,
       ...(assigned
@@ -147,15 +149,17 @@ function arpTable({ config, firewall }: Call): Json[] {
       devices.filter(({ name }) => name === device).map(({ mac }) => entry(ip, mac, device, -1)),
     );
   // Host names come from ISC leases only.
-  const learnt = firewall.hosts.map(({ ip, mac, device, name, manufacturer = '', leasedBy, arpSeconds = 900 }) =>
-    entry(ip, mac, device, arpSeconds, { manufacturer, hostname: leasedBy === 'isc' ? name : '' }),
-  );
+  const learnt = firewall.hosts
+    .filter(({ isAway }) => !isAway)
+    .map(({ ip, mac, device, name, manufacturer = '', leasedBy, arpSeconds = 900 }) =>
+      entry(ip, mac, device, arpSeconds, { manufacturer, hostname: leasedBy === 'isc' ? name : '' }),
+    );
   return [...own, ...learnt];
 }
 
 function ndpTable({ config, firewall }: Call): Json[] {
-  return firewall.hosts.flatMap(({ ipv6, mac, device, manufacturer = '' }) =>
-    ipv6
+  return firewall.hosts.flatMap(({ ipv6, mac, device, isAway, manufacturer = '' }) =>
+    ipv6 && !isAway
       ? { mac, ip: `${ipv6}%${device}`, intf: device, manufacturer, intf_description: deviceLabel(config, device) }
       : [],
   );

@@ -70,10 +70,13 @@ function topTalkers({ config, firewall, args }: Call): unknown {
   const ports = split(args[0]).flatMap((name) => config.find(INTERFACES, name) ?? []);
   const talkersOn = (device: string | undefined): Json[] =>
     firewall.hosts
-      .filter((host) => host.device === device && host.leasedBy)
+      .filter(
+        (host) => host.device === device && host.leasedBy && !host.isAway && (host.rate ?? !firewall.meters.isQuiet),
+      )
       .slice(0, 200)
-      .map(({ ip }, rank) => {
-        const [down = 0, up = 0] = [8_000_000, 400_000].map((rate) => Math.floor(rate / (rank + 1)));
+      .map(({ ip, rate }, rank) => {
+        const usual = [8_000_000, 400_000].map((bits) => Math.floor(bits / (rank + 1)));
+        const [down = 0, up = 0] = rate ? [rate.down * 8, rate.up * 8] : usual;
         const rates = { rate_bits_in: down, rate_bits_out: up, rate_bits: down + up };
         const totals = {
           cumulative_bytes_in: Math.floor(down / 4),
