@@ -93,8 +93,10 @@ export class Link {
     try {
       const driver = await this.driver();
       const onDriver = (call: Call): Promise<Result> => work(driver, memory ? { ...call, memory } : call);
+      const isFinishing = priority === AHEAD_OF_READS;
+      const onPause = (isPaused: boolean): void => this.#turns.lend(isPaused);
       const result = await this.#turns.take({ timeoutMs, priority, signal }, (spentMs) =>
-        withDeadline(name, timeoutMs, signal, onDriver, { spentMs, isWorthRetrying }),
+        withDeadline(name, timeoutMs, signal, onDriver, { spentMs, isWorthRetrying, isFinishing, onPause }),
       );
       this.health = { state: 'up', checkedAt: new Date() };
       return result;

@@ -39,6 +39,11 @@ export class Turns {
     return this.#queue.onIdle();
   }
 
+  /** A call that waits for a rate limit does not use the device, and must not keep a rollback from it. */
+  lend(isLent: boolean): void {
+    this.#queue.concurrency += isLent ? 1 : -1;
+  }
+
   /** `work` learns how much of its timeout is spent. */
   async take<Result>(
     { timeoutMs, priority, signal }: Turn,
