@@ -189,10 +189,35 @@ function* keepOrder(model: PacketModel, found: Map<string, Relation>, { intent, 
   }
 }
 
-export async function placeRule(model: PacketModel, intent: RuleIntent, former?: StandingRule): Promise<Placement> {
+/** The rows of the rules that someone wants ahead of a rule and behind it, wherever they meet it. */
+export type StatedOrder = Record<'ahead' | 'behind', StandingRule['rows']>;
+
+/** A test for the rows whose order with this rule decides some flow. */
+export async function rivalsOf(
+  model: PacketModel,
+  intent: RuleIntent,
+): Promise<(row: StandingRule['rows'][number]) => boolean> {
   const found = await pacedLater(relations(model, intent));
+  return ({ resource, id = '' }) => found.has(ruleKey({ resource, id }));
+}
+
+export async function placeRule(
+  model: PacketModel,
+  intent: RuleIntent,
+  former?: StandingRule,
+  order?: StatedOrder,
+): Promise<Placement> {
+  const found = await pacedLater(relations(model, intent));
+  const met = new Set(found.keys());
   if (former && (former.intent.action === 'allow') === (intent.action === 'allow'))
     await pacedLater(keepOrder(model, found, former));
+  for (const [side, relation] of [
+    ['ahead', 'follow'],
+    ['behind', 'precede'],
+  ] as const) {
+    const keys = order?.[side].map(({ resource, id = '' }) => ruleKey({ resource, id })) ?? [];
+    for (const key of keys.filter((one) => met.has(one))) found.set(key, relation);
+  }
   return (resource, ids) => {
     const relationOf = (id: string): Relation | undefined => found.get(ruleKey({ resource, id }));
     const place = ids.findIndex((id) => relationOf(id) === 'precede');

@@ -30,8 +30,8 @@ export interface Judgement {
   causes: string[];
 }
 
-export function* reaching(space: FlowSpace, model: PacketModel, flows: Flows): Work<Reach> {
-  const device = deviceIn(space, model);
+export function* reaching(space: FlowSpace, model: PacketModel, flows: Flows, name?: string): Work<Reach> {
+  const device = deviceIn(space, model, name);
   const landings = yield* traverse(device, bundlesOf(space, flows));
   const within = ({ flows: landed, fate }: Bundle, destination: Ranges, port?: Ranges): Flows =>
     space.and(

@@ -82,6 +82,8 @@ export interface PlannedStep extends Step, Pick<Wanted, 'replaces' | 'borrows'> 
   takesBack?: string[];
   /** Where it comes from a site object. */
   part?: Part;
+  /** From a site file: what it and the steps after it do, one line for each object. */
+  does?: string[];
 }
 
 export interface Verdict {

@@ -8,6 +8,8 @@ import { mapReferences } from './references.ts';
 
 /** A step for people and agents. Secrets in it print as placeholders. */
 export interface StepView {
+  /** From a site file: what it and the steps after it do. */
+  does?: string[];
   controller: string;
   op: string;
   resource?: string;
@@ -113,6 +115,6 @@ export function viewSteps(steps: readonly PlannedStep[], attempts: readonly (Att
       .filter((detail) => !told.has(`${step.controller} ${detail}`) && told.add(`${step.controller} ${detail}`));
     const view = viewStep(step, ({ from_step }) => numbers.get(String(from_step)) ?? 0, risks, attempts[index]);
     numbers.set(step.operation.label, index + 1);
-    return view;
+    return step.does ? { does: step.does.map((line) => redactText(line)), ...view } : view;
   });
 }

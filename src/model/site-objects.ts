@@ -204,14 +204,7 @@ export function isSiteResource(resource: string): boolean {
   return /^\s*site\./i.test(resource);
 }
 
-/** What an operation has from the site file that asked for it. */
-export interface FileEntry {
-  /** Its place in the file, such as `rule[3]`, which errors start with. */
-  at: string;
-  /** Where the device cannot hold it, it is left out with a note. */
-  isOptional?: boolean;
-  /** It removes what the file does not list, which always waits for a person. */
-  prunes?: boolean;
-  /** On one entry of the file: the ids of its rules, in their order. */
-  ruleOrder?: string[];
+/** The resource that stands for all objects of a site at once. */
+export function isSiteFile(resource: string): boolean {
+  return /^\s*site\.file\s*$/i.test(resource);
 }

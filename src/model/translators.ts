@@ -23,6 +23,8 @@ export interface Held<Value> {
   network?: Network;
   /** Settings that its fields cannot express, in the vendor's words, such as `src-port=53`. An update keeps them. */
   other?: string[];
+  /** Of a rule: in spite of `other`, its value matches just the IPv4 connections that its rows do now. */
+  isFaithful?: boolean;
   /** By the field's public name: what to show in place of a value that is not exact, or besides, such as `hits`. */
   shown?: Fields;
   /** Why it is not in force, or which part it lacks. Writing it again repairs that. */
@@ -83,6 +85,8 @@ export interface SiteDriver {
   translators: Translators;
   /** Why the vendor's devices cannot hold a kind that has no translator. */
   lacks?: Partial<Record<KindName, string>>;
+  /** A rule lists its ports itself, so a site file's groups of ports are written out. */
+  lacksPortGroups?: boolean;
   /** Its end of a link cannot do both: with an `endpoint` it has no port to be dialled on. */
   dialsOrListens?: boolean;
 }

@@ -3,6 +3,7 @@ import type { CatalogueEntry, Description, ResourceQuery, ResourceRows } from '.
 import { GatewayError } from '../model/errors.ts';
 import { didYouMean, plainName } from '../model/suggest.ts';
 import type { Fields } from '../model/values.ts';
+import { WHOLE_SITE } from './file/descriptions.ts';
 import type { Kind } from './kind.ts';
 import { KINDS } from './kinds/index.ts';
 import type { Member } from './member.ts';
@@ -31,9 +32,14 @@ function entryOf(kind: Kind): CatalogueEntry {
   return { name: `site.${name}`, kind: name === 'settings' ? 'settings' : 'list', summary, verbs: verbsOf(kind) };
 }
 
-export const SITE_ENTRIES: readonly CatalogueEntry[] = KINDS.map(entryOf);
+export const SITE_ENTRIES: readonly CatalogueEntry[] = [
+  ...KINDS.map(entryOf),
+  ...WHOLE_SITE.map(({ name, kind, summary, verbs }) => ({ name, kind, summary, verbs })),
+];
 
 export function describeKind(resource: string): Description {
+  const whole = WHOLE_SITE.find(({ name }) => name === resource.trim().toLowerCase());
+  if (whole) return whole;
   const kind = kindOf(resource);
   const fields = Object.entries(kind.fields).map(([name, { schema, ...info }]) => ({
     name,

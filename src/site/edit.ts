@@ -7,7 +7,7 @@ import type { Client, Listing } from '../model/views.ts';
 import { inWords } from '../model/words.ts';
 import type { Party } from '../model/flows.ts';
 import { conflict } from './kind.ts';
-import { clientsOf, type HeldOf, type Member } from './member.ts';
+import { clientsOf, type HeldOf, type Member, type Placing } from './member.ts';
 import type { Claim, ObjectPlan, SecretItem } from './object-plan.ts';
 import { networksIn, type ObjectEdit, type Part } from './parts.ts';
 import type { AccessPromise } from './promises.ts';
@@ -24,6 +24,10 @@ export interface ObjectRequest {
   /** A job asks: what it would remove may be gone, and a rule may share its description. */
   isJob: boolean;
   isUndo?: boolean;
+  /** Its place in a site file, such as `rule[3]`. */
+  at?: string;
+  /** Of a site file's rule. */
+  order?: Placing['order'];
   /** What was chosen for it when it was first planned, such as keys. Planning adds to it. */
   chosen: Fields;
 }
@@ -92,7 +96,7 @@ export class Edit {
   }
 
   promise(on: Member | Member[], promise: Omit<AccessPromise, 'routers'>): void {
-    this.plan.record.promises.push({ ...promise, routers: [on].flat().map(({ name }) => name) });
+    this.plan.record.promises.push({ ...promise, routers: [on].flat().map(({ name }) => name), at: this.request.at });
   }
 
   clients(member: Member, search: string): Promise<Listing<Client>> {
@@ -163,7 +167,7 @@ export class Edit {
           { ...context, place: (intent) => context.place(intent, former) },
           held && { held, changed },
         ),
-      before,
+      { before, order: part.isDependent ? undefined : this.request.order },
     );
   }
 

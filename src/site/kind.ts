@@ -98,14 +98,16 @@ export function needed<Type>(value: Type | null | undefined, name: string): Type
 }
 
 /** Devices rewrite the case of names, and the marks between their words. */
+export function looseName(name: string): string {
+  return name
+    .normalize()
+    .toLowerCase()
+    .replaceAll(/[\s_-]+/g, ' ')
+    .trim();
+}
+
 export function sameName(a: string | null | undefined, b: string | null | undefined): boolean {
-  const plain = (name: string): string =>
-    name
-      .normalize()
-      .toLowerCase()
-      .replaceAll(/[\s_-]+/g, ' ')
-      .trim();
-  return typeof a === 'string' && typeof b === 'string' && plain(a) === plain(b);
+  return typeof a === 'string' && typeof b === 'string' && looseName(a) === looseName(b);
 }
 
 /** The others of its kind on its device. */

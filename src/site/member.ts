@@ -1,3 +1,4 @@
+import type { StatedOrder } from '../analysis/placement.ts';
 import { readPackets } from '../fleet/packet-readings.ts';
 import type { Call } from '../model/call.ts';
 import type { Controller, SiteRole } from '../model/controller.ts';
@@ -14,6 +15,12 @@ import { namedOn, PartyNames } from './names/parties.ts';
 
 export type Reader = <Result>(work: (driver: Driver, call: Call) => Promise<Result>) => Promise<Result>;
 export type HeldOf<Name extends KindName> = Held<SiteObjects[Name]>;
+
+/** Where a rule goes: just `before` another, or else as the placer finds within a stated `order`. */
+export interface Placing {
+  before?: RowId[];
+  order?: StatedOrder;
+}
 
 const WITH_NETWORKS = ['network', 'vpn_server', 'link'] as const;
 
@@ -123,7 +130,7 @@ export class Member {
   async translate<Name extends KindName, Result extends Proposal | undefined>(
     kind: Name,
     work: (translator: Translator<SiteObjects[Name]>, context: Writing) => Promise<Result>,
-    before?: RowId[],
+    { before, order }: Placing = {},
   ): Promise<Result> {
     const roles = await this.roles();
     const earlier = [...this.#steps];
@@ -131,7 +138,7 @@ export class Member {
       // The packet model is read only if a rule is placed.
       const model = once(() => modelAfter(earlier, driver, call));
       const place: Writing['place'] = async (intent, former) =>
-        (await import('../analysis/placement.ts')).placeRule(await model(), intent, former);
+        (await import('../analysis/placement.ts')).placeRule(await model(), intent, former, order);
       return work(await translatorOf(driver, this.controller, kind), { ...call, earlier, roles, place, before });
     });
   }

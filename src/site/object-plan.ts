@@ -6,7 +6,7 @@ import type { RowId, Translator, Writing } from '../model/translators.ts';
 import type { Fields, Secret } from '../model/values.ts';
 import type { Proposal } from '../model/writer.ts';
 import type { Kind } from './kind.ts';
-import type { HeldOf, Member } from './member.ts';
+import type { HeldOf, Member, Placing } from './member.ts';
 import type { Finding, Part } from './parts.ts';
 import type { AccessPromise } from './promises.ts';
 
@@ -43,6 +43,8 @@ export interface ObjectRecord {
   edits: { what: string; values: string; object?: string }[];
   /** Its promises state all that it opens. */
   isBounded: boolean;
+  /** It removes objects because a site file does not list them. */
+  prunes?: boolean;
 }
 
 /** What the planner of rows does for site objects. */
@@ -126,10 +128,10 @@ export class ObjectPlan {
     kind: Name,
     part: Part,
     work: (translator: Translator<SiteObjects[Name]>, context: Writing) => Promise<Proposal | undefined>,
-    before?: RowId[],
+    placing?: Placing,
   ): Promise<boolean> {
     await this.flush();
-    const { operations = [], notes = [] } = (await member.translate(kind, work, before)) ?? {};
+    const { operations = [], notes = [] } = (await member.translate(kind, work, placing)) ?? {};
     this.record.notes.push(...notes.map((note) => (this.#members.size > 1 ? `${member.name}: ${note}` : note)));
     member.wrote(kind);
     return this.rows.add(member, operations, part);

@@ -19,6 +19,8 @@ export interface AccessPromise extends Partial<Pick<RuleIntent, 'protocol' | 'po
   needsPart?: boolean;
   /** What to do where it fails. */
   remedy?: string;
+  /** The place in a site file of the object that makes it. */
+  at?: string;
 }
 
 async function ask(promise: Omit<AccessPromise, 'routers'>, site: readonly SiteDevice[]): Promise<AccessAnswer> {
@@ -65,7 +67,7 @@ export async function checkPromises(
 ): Promise<string[]> {
   const notes: string[] = [];
   for (const promise of promises) {
-    const { says, from, to, remedy } = promise;
+    const { says, from, to, remedy, at } = promise;
     const answer = await Promise.all(promise.routers.map(deviceNamed))
       .then((site) => ask(promise, site))
       .catch((error: unknown): AccessAnswer => ({ verdict: 'unknown', path: [], causes: [messageOf(error)] }));
@@ -73,7 +75,7 @@ export async function checkPromises(
     else if (isBroken(promise, answer)) {
       throw new GatewayError(
         'conflict',
-        `it would not keep its promise that ${says}: ${causeOf(answer)}.${remedy ? ` ${remedy}` : ''}`,
+        `${at ? `${at}: ` : ''}it would not keep its promise that ${says}: ${causeOf(answer)}.${remedy ? ` ${remedy}` : ''}`,
       );
     }
     if (answer.verdict === 'unknown') {

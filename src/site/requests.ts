@@ -117,10 +117,17 @@ async function find(kind: Kind, member: Member, edit: Edit, given: object): Prom
 }
 
 /** Only the fields that could be part of a key, since the others may be as a row showed them. */
-function keyFields(kind: Kind, { fields, id }: ObjectRequest): object {
+export function keyFields(kind: Kind, { fields, id }: Pick<ObjectRequest, 'fields' | 'id'>): object {
   const names = Object.keys(kind.keyIn('')).map(plainName);
   const given = Object.entries(fields).filter(([name]) => names.includes(plainName(name)));
   return parseFields(kind, id === undefined ? Object.fromEntries(given) : {});
+}
+
+export function membersOf(plan: ObjectPlan, names: readonly string[]): Member[] {
+  const site = plan.rows.controllers.filter((one) => names.some((name) => selects(name, one)));
+  if (site.length < names.length)
+    throw new GatewayError('conflict', 'a device of its site has left the configuration.');
+  return site.map((one) => plan.member(one));
 }
 
 export async function planObject(plan: ObjectPlan, request: ObjectRequest): Promise<void> {
@@ -132,12 +139,7 @@ export async function planObject(plan: ObjectPlan, request: ObjectRequest): Prom
     throw invalid(`site.${kind.name} has no order, so it takes no before.`);
   await plan.flush(undefined, kind.name, op === 'delete' ? 'removed' : op === 'update' ? undefined : 'added');
 
-  const site = plan.rows.controllers
-    .filter((one) => request.site.some((name) => selects(name, one)))
-    .map((one) => plan.member(one));
-  if (site.length < request.site.length)
-    throw new GatewayError('conflict', 'a device of its site has left the configuration.');
-  const edit = new Edit(request, site, plan);
+  const edit = new Edit(request, membersOf(plan, request.site), plan);
   const given = keyFields(kind, request);
   const members = await devicesFor(kind, edit, given);
   const titles = new Set<string>();

@@ -8,6 +8,8 @@ import type { Draft, RevealItem } from '../request.ts';
 import { Labels } from './labels.ts';
 
 export const MOST_STEPS = 1000;
+/** One object of a site file may take several. */
+export const MOST_FILE_STEPS = 5000;
 const DEEPEST = 16;
 
 function generate(kind: Value | undefined, name: string): Secret {
@@ -47,9 +49,9 @@ export function isFollowUp(operation: Operation): boolean {
 }
 
 /** A job's follow-up, such as emptying a cache, does not count against what was asked for. */
-export function checkSize(operations: readonly Operation[]): void {
-  if (operations.filter((operation) => !isFollowUp(operation)).length <= MOST_STEPS) return;
-  throw new GatewayError('invalid_input', `a change has at most ${MOST_STEPS} steps. Split it into several.`);
+export function checkSize(operations: readonly Operation[], most = MOST_STEPS): void {
+  if (operations.filter((operation) => !isFollowUp(operation)).length <= most) return;
+  throw new GatewayError('invalid_input', `a change has at most ${most} steps. Split it into several.`);
 }
 
 /** Checks what was asked for, makes its secrets and links its references. What comes from a backup is taken as it is. */

@@ -4,8 +4,9 @@ import type { Fleet } from '../../fleet/fleet.ts';
 import type { Controller } from '../../model/controller.ts';
 import { GatewayError } from '../../model/errors.ts';
 import { remembered } from '../../model/once.ts';
-import { holdsReference, type Operation } from '../../model/operations.ts';
+import { holdsReference, type Operation, type Step } from '../../model/operations.ts';
 import { plannedId } from '../../model/packets.ts';
+import { isSiteFile } from '../../model/site-objects.ts';
 import { type Fields, mapLeaves } from '../../model/values.ts';
 import { kindOf } from '../../site/catalogue.ts';
 import type { ObjectRequest } from '../../site/edit.ts';
@@ -53,9 +54,11 @@ function requestOf(
 
 export class ObjectPlanner {
   readonly #plan: ObjectPlan;
+  readonly #steps: Step[] = [];
   readonly #devices = new Map<string, Promise<SiteDevice>>();
 
   constructor(fleet: Fleet, options: { signal?: AbortSignal; memory: object }, around: Surroundings, rows: Rows) {
+    const planned = this.#steps;
     this.#plan = new ObjectPlan(
       {
         ...around,
@@ -68,7 +71,7 @@ export class ObjectPlanner {
             controller.name,
             operations.map((operation) => withReferences(operation, labels)),
           );
-          for (const step of steps.slice(labels.size)) Object.assign(step, { part });
+          for (const step of steps.slice(labels.size)) planned.push(Object.assign(step, { part }));
           return steps.length > labels.size;
         },
         use({ name }, used, finding) {
@@ -83,7 +86,10 @@ export class ObjectPlanner {
   /** Gives the request with what was chosen for it. */
   async add(wanted: Wanted): Promise<Wanted> {
     const chosen = { ...wanted.chosen };
-    await planObject(this.#plan, requestOf(wanted, chosen));
+    const request = requestOf(wanted, chosen);
+    if (isSiteFile(request.kind))
+      await (await import('../../site/file/plan.ts')).planFile(this.#plan, request, this.#steps);
+    else await planObject(this.#plan, request);
     return { ...wanted, chosen };
   }
 

@@ -4,13 +4,14 @@ import type { Controller } from '../../model/controller.ts';
 import { asGatewayError, GatewayError } from '../../model/errors.ts';
 import { remembered } from '../../model/once.ts';
 import type { Operation, Reference, StoredObject } from '../../model/operations.ts';
+import { isSiteFile } from '../../model/site-objects.ts';
 import type { Secret, Value } from '../../model/values.ts';
 import { isSecretName } from '../../privacy/secret-fields.ts';
 import type { ObjectRecord } from '../../site/object-plan.ts';
 import { secretsIn } from '../fields.ts';
 import { controllersOf, isForObject, type PlannedStep, subjectOf, type Use, valuesOf, type Wanted } from '../plan.ts';
 import { borrowsField, mapReferences, SECRET_REFERENCE, valueFrom } from '../references.ts';
-import { checkSize, isFollowUp, MOST_STEPS } from './intake.ts';
+import { checkSize, isFollowUp, MOST_FILE_STEPS, MOST_STEPS } from './intake.ts';
 import { Labels } from './labels.ts';
 import type { Surroundings } from './objects.ts';
 import { planStep } from './step.ts';
@@ -57,6 +58,7 @@ class Planner {
   readonly #options: PlanningOptions;
   readonly #surveys = new Map<string, Survey>();
   readonly #restoring: boolean;
+  readonly #mostSteps: number;
   readonly #labels: Labels;
   readonly #sources = new Map<string, Source>();
 
@@ -65,6 +67,8 @@ class Planner {
     this.#options = options;
     this.#labels = new Labels(wanted.map(({ operation }) => operation.label ?? ''));
     this.#restoring = options.restoring;
+    const isLarge = options.restoring || wanted.some(({ operation }) => isSiteFile(subjectOf(operation)));
+    this.#mostSteps = isLarge ? MOST_FILE_STEPS : MOST_STEPS;
   }
 
   surveyOf(controller: Controller): Survey {
@@ -147,7 +151,11 @@ class Planner {
     if ('step' in planned) {
       const step: PlannedStep = { ...planned.step, implied, risks: [] };
       this.#sources.set(label, { controller, operation: step.operation, isStep: true, object: step.before });
-      if (this.result.steps.push(step) > MOST_STEPS) checkSize(this.result.steps.map((one) => one.operation));
+      if (this.result.steps.push(step) > this.#mostSteps)
+        checkSize(
+          this.result.steps.map((one) => one.operation),
+          this.#mostSteps,
+        );
       survey.add(step);
       return step;
     }

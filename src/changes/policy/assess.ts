@@ -77,6 +77,8 @@ async function verdictOn(engine: Engine, plan: Plan, controllers: readonly Contr
     defaults: defaults[index],
   }));
   const verdict = judge(engine.config().policy, judged);
+  if (plan.objects?.prunes && verdict.effect === 'allow')
+    return { effect: 'approve', reason: 'it removes what the site file does not list' };
   // The person who started the trials has said yes to them.
   return plan.caller.name === VERIFIER && verdict.effect === 'approve' ? { effect: 'allow' } : verdict;
 }

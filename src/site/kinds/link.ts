@@ -107,7 +107,7 @@ function dialsOrListens(member: Member): Promise<boolean> {
   return member.read(async (driver) => (await driver.site()).dialsOrListens === true);
 }
 
-function ownRules(link: Link): (rule: Rule) => boolean {
+export function ownRules(link: Link): (rule: Rule) => boolean {
   return ({ from, to, protocol }) =>
     protocol === 'any' && (isSame(from, beyond(link)) || isSame(to, beyond(link)) || isSame(from, farHost(link)));
 }

@@ -10,7 +10,8 @@ import { readRows } from './resource-rows.ts';
 
 export const readResource = defineTool({
   name: 'read_resource',
-  description: "Rows of any resource that describe finds. where: field values to match, or a query's arguments.",
+  description:
+    "Rows of any resource that describe finds. where: field values to match, or a query's arguments. site.file exports a site; site.difference compares it where {with}.",
   effect: 'read',
   input: z.strictObject({
     controller,
@@ -25,6 +26,8 @@ export const readResource = defineTool({
     let image: ResourceRows['image'];
     const table = await context.pager.table(args, async () => {
       const request = { resource: args.resource, id: args.id || undefined, where: (args.where ?? {}) as Fields };
+      if (/^site\.(?:file|difference)$/i.test(args.resource))
+        return (await import('./whole-site.ts')).readWholeSite(context, request, args);
       if (isSiteResource(args.resource)) return (await import('./site-rows.ts')).readSiteRows(context, request, args);
       const answers = await ask(context, args.controller, (driver, call) =>
         readRows(driver, call, request, args.fields ?? [], args),

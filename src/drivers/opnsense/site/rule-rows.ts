@@ -119,6 +119,16 @@ export function heldRule(
   const ports = words.flatMap((word) => portRange(word) ?? []);
   const [family, direction] = [onlyFamily(rows), textOf(row.direction) || 'in'];
   const counted = rows.filter(({ packets }) => packets !== undefined);
+  const other = otherOf(rows, KNOWN, [
+    from.inexact !== undefined && `source_net=${from.inexact}`,
+    to.inexact !== undefined && `destination_net=${to.inexact}`,
+    protocol === undefined && `protocol=${textOf(row.protocol)}`,
+    family !== undefined && `ipprotocol=${family}`,
+    direction !== (from.party.kind === 'device' ? 'out' : 'in') && `direction=${direction}`,
+    row.quick === false && 'quick=0',
+    !textOf(row.statetype ?? 'keep').startsWith('keep') && `statetype=${textOf(row.statetype)}`,
+    timing.other,
+  ]);
   return {
     value: {
       description: textOf(row.description),
@@ -133,16 +143,8 @@ export function heldRule(
       enabled: row.enabled !== false,
     },
     rows: [...timing.rows, ...idsOf(RULES, rows)],
-    other: otherOf(rows, KNOWN, [
-      from.inexact !== undefined && `source_net=${from.inexact}`,
-      to.inexact !== undefined && `destination_net=${to.inexact}`,
-      protocol === undefined && `protocol=${textOf(row.protocol)}`,
-      family !== undefined && `ipprotocol=${family}`,
-      direction !== (from.party.kind === 'device' ? 'out' : 'in') && `direction=${direction}`,
-      row.quick === false && 'quick=0',
-      !textOf(row.statetype ?? 'keep').startsWith('keep') && `statetype=${textOf(row.statetype)}`,
-      timing.other,
-    ]),
+    other,
+    isFaithful: family === 'inet' && other?.length === 1,
     shown: {
       ...(from.inexact && { from: from.inexact }),
       ...(to.inexact && { to: to.inexact }),

@@ -33,6 +33,7 @@ export function routerosSite(session: Session): SiteDriver {
       const { ip, ipv6 } = await readGroupNames(session, { ...call, earlier: [] });
       return [...new Set([...ip, ...ipv6])];
     },
+    lacksPortGroups: true,
     translators: {
       network: networkTranslator(session),
       wifi: wifiTranslator(session),

@@ -110,6 +110,7 @@ function heldOf(site: Site, lines: readonly Line[]): Held<Rule> {
       ...inexact.map(([name]) => `${name} as RouterOS has it`),
       ...(isPartial ? [`IPv${family === 'ip' ? 4 : 6} only`] : []),
     ],
+    isFaithful: family === 'ip' && inexact.length + otherMatchers(row).length === 0,
     shown: {
       ...Object.fromEntries(inexact),
       ...(counted.length > 0 && { hits: counted.reduce((sum, line) => sum + Number(line.row.packets), 0) }),

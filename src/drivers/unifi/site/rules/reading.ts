@@ -103,6 +103,8 @@ function heldRule(entries: Entry[], replies: Fields[], dialect: Dialect, site: S
   const wanted = wantedRows({ from: ends.from.party, to: ends.to.party }, dialect) ?? [];
   const other = [...stated.other, ...ends.from.other, ...ends.to.other];
   const shown: Fields = {};
+  // What `other` says of a zone that holds just one network, or of IPv4.
+  let harmless = 0;
   let fault = rows.some(isEnabled) && ![...rows, ...replies].every(isEnabled) ? 'a part is switched off' : undefined;
   for (const end of ENDS) {
     const { party, places, label, other: settings } = ends[end];
@@ -116,12 +118,14 @@ function heldRule(entries: Entry[], replies: Fields[], dialect: Dialect, site: S
     } else if (label && (lacking.length > 0 || settings.length > 0 || party.kind === 'network')) {
       shown[end] = label;
       if (settings.length === 0) other.push(`${end}=${label}`);
+      if (settings.length + lacking.length === 0 && party.kind === 'network') harmless++;
     } else if (lacking.length > 0) other.push(`only in ${distinct(rows.map((row) => dialect.listOf(row))).join(', ')}`);
   }
   const [family, ...families] = distinct(rows.map((row) => dialect.familyOf(row) ?? 0));
   const wantsBoth = wanted.some((row) => dialect.familyOf(row) !== family);
   const hasBoth = site.networks.some((network) => isLocal(network) && hasIpv6(network));
   if (family && families.length === 0 && wantsBoth && (hasBoth || family === 6)) other.push(`only IPv${family}`);
+  if (other.includes('only IPv4')) harmless++;
   const schedule = timesOf(rows);
   if (isScheduled(first) && !schedule) other.push(...setAmong(first, /^schedule$/));
   if (rows.some(({ hits }) => hits !== undefined))
@@ -142,6 +146,7 @@ function heldRule(entries: Entry[], replies: Fields[], dialect: Dialect, site: S
     },
     rows: rowIds(site.resource, [...rows, ...replies]),
     other: unlessEmpty(distinct(other)),
+    isFaithful: harmless === other.length,
     shown,
     fault,
   };
