@@ -9,7 +9,8 @@ import type { Fields } from '../model/values.ts';
 import type { ObjectRecord } from '../site/object-plan.ts';
 import type { Finding, Part } from '../site/parts.ts';
 import type { Footprint } from './guard/ledger.ts';
-import type { RevealItem, Rollout } from './request.ts';
+import type { RevealItem } from './request.ts';
+import type { RolloutPlan } from './rollouts/shape.ts';
 
 /** Raised whenever a stored plan would mean something else to this code. */
 export const PLAN_VERSION = 2;
@@ -91,12 +92,6 @@ export interface Verdict {
   reason?: string;
 }
 
-/** A device of a rollout: with a change of its own, or with the reason why it has none. */
-export type RolloutPart = { controller: string } & (
-  | { id: string; hash: string }
-  | { status: 'skipped' | 'failed' | 'unchanged'; detail?: string }
-);
-
 export interface Plan {
   version: number;
   caller: Caller;
@@ -141,7 +136,7 @@ export interface Plan {
   /** An approver's own undo, or an expiry, which the first change's permission covers. Policy does not judge it. */
   covered?: boolean;
   /** Its steps are then those of all parts, for showing; each part runs its own. */
-  rollout?: { mode: Rollout['mode']; parts: RolloutPart[] };
+  rollout?: RolloutPlan;
 }
 
 /** Where a row stood among its neighbours. */

@@ -119,10 +119,7 @@ export class Edit {
   uses<Name extends KindName>(member: Member, kind: Name, { rows, value }: HeldOf<Name>): void {
     const of = this.plan.kindOf(kind);
     const item = of.item?.(value);
-    const key = Object.keys(of.keyIn('')).map(plainName);
-    const fields = Object.keys(this.request.fields)
-      .map(plainName)
-      .filter((name) => !key.includes(name));
+    const fields = Object.keys({ ...of.keyIn(''), ...this.request.fields }).map(plainName);
     const isAsked = of === this.plan.kindOf(this.request.kind) && item === undefined;
     this.plan.rows.use(member, rows, { item, object: isAsked ? { kind, id: of.id(value), fields } : undefined });
   }
@@ -148,11 +145,12 @@ export class Edit {
     const changed = new Set([...(held ? changedKeys(value, held.value) : []), ...inexact]);
     const repairs = held?.fault !== undefined && !held.readOnly && this.request.op !== 'update';
     const part = this.#partOf(kind, held?.value, value);
-    if (held && changed.size === 0 && !repairs && !before) {
-      // An edit of an object is no reason for that object to outlast the change that made it.
-      if (this.changed.size === 0 || (part.isDependent && !part.renumbers)) this.uses(member, kind, held);
-      return false;
-    }
+    const isAsItIs = changed.size === 0 && !repairs && !before;
+    const isFound = isAsItIs && (this.changed.size === 0 || (part.isDependent && !part.renumbers));
+    // `ensure` asks for the object, whereas an update is no reason for it to outlast the change that made it.
+    const isEnsured = this.request.op === 'ensure' && kind === this.subject?.kind;
+    if (held && (isFound || isEnsured)) this.uses(member, kind, held);
+    if (held && isAsItIs) return false;
     this.#assertWritable(kind, held);
     this.plan.remember(this, member, kind, held?.value, value);
     if (!held && (await member.holdsTogether(kind))) return this.plan.gather(member, kind, part, { added: value });
@@ -210,6 +208,7 @@ export class Edit {
       asked: this.subject,
       networks: networksIn([was, now]),
       isDependent: kind !== name && !owns.includes(kind),
+      changes: [...this.changed].map(plainName),
       renumbers: name === 'network' && (this.changed.has('subnet') || this.changed.has('vlan')),
     };
   }
