@@ -36,7 +36,8 @@ function objectRows(kind: Kind, sites: readonly NamedExport[]): Fields[] {
   return [...new Map([...second, ...first])].flatMap(([key, some]): Fields[] => {
     const what = [kind.name, ...keys.flatMap((name) => some[name] ?? [])].map(String).join(' ');
     const [ours, theirs] = [first.get(key), second.get(key)];
-    if (!ours || !theirs) return [{ what, first: ours ? 'has it' : 'lacks it', second: theirs ? 'has it' : 'lacks it' }];
+    if (!ours || !theirs)
+      return [{ what, first: ours ? 'has it' : 'lacks it', second: theirs ? 'has it' : 'lacks it' }];
     const names = Object.keys({ ...ours, ...theirs }).filter(
       (name) => !keys.includes(name) && !sameField(ours[name], theirs[name]),
     );
