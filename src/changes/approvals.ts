@@ -5,16 +5,18 @@ import type { ChangePatch } from '../store/tables.ts';
 import type { Engine } from './engine.ts';
 import { assertWillClose } from './expiry/serving.ts';
 import { launch } from './launch.ts';
-import { madeSecrets } from './made-secrets.ts';
+import { madeSecrets, ON_DEVICE } from './made-secrets.ts';
 import { obscuredTexts } from './obscured.ts';
 import { assertApprover, authorise } from './policy/permissions.ts';
 import { endColumns, load, loadFor, planHash, type StoredChange, unsealOrSalvage } from './records.ts';
 import { judgedAnew } from './rejudge.ts';
 import { commitAudit, report } from './reporting.ts';
 import type { Asker, RevealItem } from './request.ts';
+import { type Control, control, endedForUndo } from './rollouts/controls.ts';
+import { endUnstarted } from './rollouts/ending.ts';
+import { partsOf } from './rollouts/outcomes.ts';
 import { POLL_MS } from './running/device.ts';
 import { newClaim } from './running/lease.ts';
-import { endUnstarted } from './running/rollout-ending.ts';
 import { applyPlanned, submit } from './submit.ts';
 import { planningOfUndo } from './undoing.ts';
 import { type ChangeDetails, detailsOf } from './view.ts';
@@ -61,6 +63,15 @@ export class Approvals {
     return detailsOf(engine, rejected);
   }
 
+  /** Pauses, resumes or cancels any rollout. An agent cannot lift a person's pause. */
+  async control(asker: Asker, id: string, action: Control): Promise<ChangeDetails> {
+    const engine = this.#engine;
+    return detailsOf(
+      engine,
+      await engine.tasks.track(control(engine, asker, await this.#load(asker.caller, id), action)),
+    );
+  }
+
   /** Lets writes through again, once a person has seen to what was in doubt. */
   async clear(approver: Caller, id: string): Promise<ChangeDetails> {
     const engine = this.#engine;
@@ -84,7 +95,7 @@ export class Approvals {
   async undo(asker: Asker, id: string, dryRun = false): Promise<ChangeDetails> {
     const engine = this.#engine;
     const { caller } = asker;
-    const change = await this.#load(caller, id);
+    const change = await endedForUndo(engine, asker, await this.#load(caller, id), !dryRun);
     const planning = await planningOfUndo(engine, change, { caller, covered: true });
     const origin = { tool: 'undo', fingerprint: engine.store.sealer.hash([caller.name, 'undo', change.row.id]) };
     return detailsOf(engine, (await submit(engine, asker, { ...origin, ...planning, dryRun })).change);
@@ -104,14 +115,15 @@ export class Approvals {
     const change = await this.#load(approver, id);
     const { row, plan } = change;
     const obscured = row.status === 'awaiting_approval' ? obscuredTexts(plan) : [];
-    const items = [...madeSecrets(change), ...obscured];
+    const items = [...madeSecrets(change, await partsOf(this.#engine, change)), ...obscured];
     const names = items.map((item) => item.name);
     const item = items.find((one) => one.name === (name?.trim() ?? (names.length === 1 ? names[0] : undefined)));
     if (!item) {
       const choice = names.length > 0 ? `Name one of: ${names.join(', ')}.` : 'It made none.';
       throw new GatewayError('not_found', `change ${row.id} has no such secret. ${choice}`);
     }
-    if (!obscured.includes(item) && !['applied', 'needs_attention', 'cleared'].includes(row.status)) {
+    const isOnDevice = plan.rollout ? row.started_at !== null : ON_DEVICE.includes(row.status);
+    if (!obscured.includes(item) && !isOnDevice) {
       throw new GatewayError('conflict', `change ${row.id} is ${row.status}, so its secrets are on no device.`);
     }
     const entry = {

@@ -1,9 +1,13 @@
+import type { Call } from '../model/call.ts';
 import type { Caller } from '../model/caller.ts';
-import type { Controller } from '../model/controller.ts';
+import { type Controller, siteOf } from '../model/controller.ts';
+import type { Driver } from '../model/driver.ts';
 import { GatewayError, messageOf } from '../model/errors.ts';
+import { remembered } from '../model/once.ts';
 import type { Proposal } from '../model/writer.ts';
 import { ChangeRows } from '../store/change-rows.ts';
 import { Leases } from '../store/leases.ts';
+import { RolloutRows } from '../store/rollout-rows.ts';
 import type { Store } from '../store/store.ts';
 import { Approvals } from './approvals.ts';
 import { Backups } from './backups/backups.ts';
@@ -13,17 +17,20 @@ import { requestOf } from './expiry/retiming.ts';
 import { notesOnRevivals } from './expiry/revivals.ts';
 import { asTable, type ChangeList, type ChangeTable, listChanges, type ListQuery } from './listing.ts';
 import { intake } from './planning/intake.ts';
-import { type Outline, parseExpiry, type Terms } from './planning/make-plan.ts';
+import { type Outline, parseExpiry } from './planning/make-plan.ts';
 import { assertWritable, assertWriter, authorise } from './policy/permissions.ts';
 import { loadFor, type StoredChange, unsealOrSalvage } from './records.ts';
 import { judgedAnew } from './rejudge.ts';
 import type { Asker, ChangeRequest, Draft, Rollout, WriteArguments } from './request.ts';
 import { answer, type ChangeResult, type Page, resultOf, withExpiries } from './result.ts';
+import { type Control, control, endedForUndo } from './rollouts/controls.ts';
+import { type PaceArguments, parsePace } from './rollouts/pace.ts';
+import { asRollout, type Target, type TimedTerms } from './rollouts/planning.ts';
 import { slowTimeout } from './running/device.ts';
 import { Turns } from './running/locks.ts';
 import { sentAmong } from './sent-credentials.ts';
-import { asOne, asRollout, type Planning } from './submissions.ts';
-import { applyPlanned, submit } from './submit.ts';
+import { asOne } from './submissions.ts';
+import { applyPlanned, type Planning, submit, withPace } from './submit.ts';
 import { Tasks } from './tasks.ts';
 import { TrialChanges } from './trials.ts';
 import { planningOfUndo } from './undoing.ts';
@@ -56,7 +63,7 @@ export class Changes {
     this.store = store;
     this.backups = new Backups(deps, store, rows);
     const parts = { rows, leases: new Leases(store), tasks: new Tasks(), turns: new Turns() };
-    this.#engine = { ...deps, ...parts, store, backups: this.backups };
+    this.#engine = { ...deps, ...parts, store, rollouts: new RolloutRows(store), backups: this.backups };
     this.approvals = new Approvals(this.#engine);
     this.trials = new TrialChanges(this.#engine);
     this.#upkeep = new Upkeep(this.#engine);
@@ -70,23 +77,55 @@ export class Changes {
     );
   }
 
+  /** One change for each site among `controllers`, as a rollout if they are several. */
+  proposeForSites(
+    asker: Asker,
+    request: ChangeRequest,
+    controllers: readonly Controller[],
+    draft: (site: readonly Controller[], memory: object) => Promise<Draft>,
+  ): Promise<ChangeResult> {
+    const sites = new Map<string, Controller[]>();
+    for (const one of controllers) remembered(sites, siteOf(one), () => []).push(one);
+    if (sites.size === 1) return this.propose(asker, request, (memory) => draft(controllers, memory));
+    const targets = [...sites].map(([name, site]): Target => ({
+      name,
+      controllers: site,
+      outline: async (memory) => outlineOf(await draft(site, memory)),
+    }));
+    return this.#submit(asker, request, (terms) => asRollout(this.#engine, terms, { targets }));
+  }
+
+  /** One change for each device. */
   proposeRollout(asker: Asker, request: ChangeRequest, rollout: Rollout): Promise<ChangeResult> {
-    const outline = async (controller: Controller, memory: object): Promise<Outline> => {
-      assertWritable(controller);
-      const proposal = await this.#engine.fleet.read(
-        controller,
-        (driver, call) => rollout.plan(driver, call, controller),
-        { memory },
-      );
-      return outlineOf(draftOf(controller, proposal));
-    };
-    return this.#submit(asker, request, (terms) => asRollout(this.#engine, terms, { ...rollout, outline }));
+    const { fleet } = this.#engine;
+    const targets = rollout.controllers.map((controller): Target => ({
+      name: controller.name,
+      controllers: [controller],
+      async outline(memory) {
+        assertWritable(controller);
+        // Past the circuit breaker, so that a device which is known to be down still gets its request.
+        const plan = (driver: Driver, call: Call): Promise<Proposal> => rollout.plan(driver, call, controller);
+        return outlineOf(draftOf(controller, await fleet.once(controller, plan, { memory })));
+      },
+    }));
+    const { skipsMissing } = rollout;
+    return this.#submit(asker, request, (terms) => asRollout(this.#engine, terms, { targets, skipsMissing }));
   }
 
   undo(asker: Asker, id: string, args: WriteArguments = {}): Promise<ChangeResult> {
-    return this.#submit(asker, { tool: 'undo_change', args: { ...args, id } as WriteArguments }, async (terms) =>
-      planningOfUndo(this.#engine, await loadFor(this.#engine, asker.caller, id), terms),
-    );
+    const engine = this.#engine;
+    return this.#submit(asker, { tool: 'undo_change', args: { ...args, id } as WriteArguments }, async (terms) => {
+      const change = await loadFor(engine, asker.caller, id);
+      return planningOfUndo(engine, await endedForUndo(engine, asker, change, !args.dry_run && !terms.startAt), terms);
+    });
+  }
+
+  /** Pauses, resumes or cancels a rollout, for the caller who asked for it. */
+  async control(asker: Asker, id: string, action: Control): Promise<ChangeResult> {
+    const engine = this.#engine;
+    assertWriter(asker.caller);
+    const change = await engine.tasks.track(control(engine, asker, await loadFor(engine, asker.caller, id), action));
+    return action === 'resume' ? answer(engine, change) : resultOf(engine, change);
   }
 
   /** `among`: the controllers that the caller named, if any. A backup only ever goes back to its own device. */
@@ -108,7 +147,7 @@ export class Changes {
   }
 
   /** Runs a dry run's plan, for the caller who made it. */
-  async apply(asker: Asker, id: string, dryRun = false): Promise<ChangeResult> {
+  async apply(asker: Asker, id: string, dryRun = false, pace: PaceArguments = {}): Promise<ChangeResult> {
     const engine = this.#engine;
     assertWriter(asker.caller);
     const change = await loadFor(engine, asker.caller, id);
@@ -119,7 +158,8 @@ export class Changes {
     }
     if (row.parent_id) throw new GatewayError('invalid_input', `this is a part of ${row.parent_id}. Apply that one.`);
     if (row.status === 'planned' && !plan.rollout) await authorise(engine, plan);
-    return answer(engine, dryRun ? change : await engine.tasks.track(applyPlanned(engine, asker, change)));
+    const paced = await withPace(engine, change, pace);
+    return answer(engine, dryRun ? paced : await engine.tasks.track(applyPlanned(engine, asker, paced)));
   }
 
   /** One change for a tool, whatever its status. */
@@ -165,7 +205,7 @@ export class Changes {
   async #submit(
     asker: Asker,
     { tool, args }: ChangeRequest,
-    planning: (terms: Terms) => Planning | Promise<Planning>,
+    planning: (terms: TimedTerms) => Planning | Promise<Planning>,
   ): Promise<ChangeResult> {
     const engine = this.#engine;
     const { caller } = asker;
@@ -173,10 +213,12 @@ export class Changes {
     const { dry_run: dryRun, reason, ...asked } = args;
     const fingerprint = engine.store.sealer.hash([caller.name, tool, asked]);
     const origin = { tool, reason, fingerprint, asked: JSON.stringify(asked) };
+    const { start_at, ...timeless } = asked;
     const plans = await planning({
       caller,
+      startAt: parsePace({ start_at }).startAt,
       expiresInMs: parseExpiry(args.expires_in),
-      request: requestOf(engine, caller, tool, asked),
+      request: requestOf(engine, caller, tool, timeless),
     });
     const work = async (): Promise<ChangeResult> => {
       const { change, repeat } = await submit(engine, asker, { ...origin, ...plans, dryRun });

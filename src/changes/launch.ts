@@ -3,13 +3,13 @@ import type { Engine } from './engine.ts';
 import type { Plan } from './plan.ts';
 import { load, type StoredChange } from './records.ts';
 import type { Asker } from './request.ts';
+import { driveRollout } from './rollouts/drive.ts';
 import { execute } from './running/execute.ts';
-import { executeRollout } from './running/rollout.ts';
 
 export interface Launch {
   approver?: string;
-  /** For a plan that nobody has seen. `again` gets the controller when the plan is a part of a rollout. */
-  fresh?: { since: number; again(controller?: string): Promise<Plan> };
+  /** For a plan that nobody has seen. `again` gets the id of a rollout's part. */
+  fresh?: { since: number; again(part?: string): Promise<Plan> };
 }
 
 type Watcher = Pick<Asker, 'signal' | 'progress'>;
@@ -43,7 +43,7 @@ export function launch(
   const progress = (message: string): void => {
     if (isWatched) watcher.progress?.(message);
   };
-  const run = change.plan.rollout ? executeRollout : execute;
+  const run = change.plan.rollout ? driveRollout : execute;
   void engine.tasks.run(claim.id, run(engine, claim, change, { ...how, progress }));
   return awaitChange(engine, claim.id, watcher).finally(() => (isWatched = false));
 }

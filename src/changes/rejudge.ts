@@ -3,7 +3,8 @@ import type { Plan } from './plan.ts';
 import { recheck } from './planning/make-plan.ts';
 import { assess } from './policy/assess.ts';
 import { load, planColumns, planHash, type StoredChange } from './records.ts';
-import { summedUp } from './submissions.ts';
+import { summedUp } from './rollouts/planning.ts';
+import { storedParts } from './rollouts/shape.ts';
 
 async function judged(engine: Engine, { row, plan }: StoredChange): Promise<Plan> {
   if (!plan.rollout) {
@@ -11,14 +12,14 @@ async function judged(engine: Engine, { row, plan }: StoredChange): Promise<Plan
     // It was handed to a person, who still decides.
     return { ...current, verdict: current.verdict.effect === 'allow' ? plan.verdict : current.verdict };
   }
-  const plans = new Map<string, Plan>();
-  for (const part of plan.rollout.parts.filter((one) => 'id' in one)) {
+  const plans = new Map<string, { name: string; plan: Plan }>();
+  for (const part of storedParts(plan.rollout)) {
     const current = await judged(engine, await load(engine, part.id));
     await engine.rows.move(part.id, 'planned', await planColumns(engine, part.id, current));
-    plans.set(part.id, current);
+    plans.set(part.id, { name: part.controller, plan: current });
   }
   const parts = plan.rollout.parts.map((part) =>
-    'id' in part ? { ...part, hash: planHash(engine, part.id, plans.get(part.id) ?? plan) } : part,
+    'id' in part ? { ...part, hash: planHash(engine, part.id, plans.get(part.id)?.plan ?? plan) } : part,
   );
   return { ...plan, ...summedUp([...plans.values()]), rollout: { ...plan.rollout, parts }, isUnjudged: false };
 }

@@ -21,6 +21,7 @@ export interface WriteArguments {
   reason?: string;
   /** Such as `2h`. */
   expires_in?: string;
+  start_at?: string;
 }
 
 export interface ChangeRequest {
@@ -47,11 +48,7 @@ export interface Draft {
 /** The same job on several devices, as one change for each under one approval. */
 export interface Rollout {
   controllers: readonly Controller[];
-  /**
-   * `canary`: one device first, then the rest together. `serial`: one at a time, stopping at a failure, which is also
-   * how upgrades and reboots always go.
-   */
-  mode: 'canary' | 'serial';
+  mode?: 'canary';
   /** A device that lacks what was named is skipped, not failed. */
   skipsMissing?: boolean;
   /** `unsupported` skips the device, and any other error is listed as its outcome. */

@@ -6,12 +6,15 @@ import type { Engine } from './engine.ts';
 import { unserved } from './expiry/serving.ts';
 import { some } from './fields.ts';
 import { scopeOf, type StoredChange } from './records.ts';
-import type { PartOutcome } from './running/rollout-ending.ts';
+import { UNDER_WAY } from './rollouts/controls.ts';
+import type { EffectGroup } from './rollouts/groups.ts';
+import { countsOf, type PartOutcome } from './rollouts/outcomes.ts';
+import type { WaveView } from './rollouts/view.ts';
 import type { StepView } from './step-view.ts';
 import { type ChangeDetails, detailsOf, isoTime } from './view.ts';
 
 /** A change as a tool returns it, cut to fit a page. */
-export interface ChangeResult extends Partial<Omit<ChangeDetails, 'verdict'>> {
+export interface ChangeResult extends Partial<Omit<ChangeDetails, 'verdict' | 'waves'>> {
   id: string;
   status: ChangeDetails['status'];
   risk: ChangeDetails['risk'];
@@ -20,7 +23,8 @@ export interface ChangeResult extends Partial<Omit<ChangeDetails, 'verdict'>> {
   why?: string;
   /** Of a plan: how long it is to last once it is applied. */
   lasts?: string;
-  /** Of a rollout: how many devices have each status. */
+  waves?: Omit<WaveView, 'members'>[];
+  /** Of a rollout: how many devices or sites have each status. */
   counts?: Record<string, number>;
   total_steps?: number;
   /** For `list_changes` with this id. */
@@ -35,6 +39,9 @@ export interface Page {
 
 // Ids and addresses take about one token for every two bytes.
 const PAGE_BYTES = 12_000;
+/** A rollout of more parts first answers with a summary of this size. */
+const MANY_PARTS = 10;
+const SUMMARY = { bytes: 2_400, remarks: 2, members: 5 };
 const MOST_REMARKS = 10;
 const LONGEST_REMARK = 300;
 const CUT_NOTE = 'Values that end in … were cut to fit. The console shows them whole.';
@@ -69,45 +76,110 @@ function fitted<Item extends object>(item: Item, notes: string[]): Item {
   return Object.fromEntries(outline) as Item;
 }
 
-function remarks(lines: readonly string[]): string[] {
-  const rest = lines.length - MOST_REMARKS;
-  const shown = lines.slice(0, MOST_REMARKS).map((line) => cutText(line, LONGEST_REMARK));
+function remarks(lines: readonly string[], most = MOST_REMARKS): string[] {
+  const rest = lines.length - most;
+  const shown = lines.slice(0, most).map((line) => cutText(line, LONGEST_REMARK));
   return rest > 0 ? [...shown, `${rest} more are in the console.`] : shown;
 }
 
-/** A rollout's outcomes, the bad ones first, and then the steps, as one sequence that a cursor runs through. */
-function paged(
-  details: ChangeDetails,
-  { cursor = '0', limit = Infinity }: Page,
-  notes: string[],
-): Partial<ChangeResult> {
+function isOpen({ status }: ChangeDetails): boolean {
+  return status === 'planned' || status === 'awaiting_approval';
+}
+
+function isSummary({ outcomes = [] }: ChangeDetails, { cursor }: Page): boolean {
+  return outcomes.length > MANY_PARTS && !cursor;
+}
+
+function isWell({ status }: PartOutcome): boolean {
+  return ['planned', 'running', 'applied', 'undone', 'unchanged', 'cancelled'].includes(status);
+}
+
+/** What a summary shows as much of as fits: before a rollout runs, its effects first, and afterwards its trouble. */
+function highlights(details: ChangeDetails): (EffectGroup | PartOutcome)[] {
+  const { groups = [], outcomes = [] } = details;
+  const effects = (groups.length > 1 ? groups : []).map((group) => ({
+    ...group,
+    members: group.members.slice(0, SUMMARY.members),
+  }));
+  const trouble = outcomes
+    .filter((part) => !isWell(part))
+    .sort((a, b) => Number(a.status === 'skipped') - Number(b.status === 'skipped'));
+  return isOpen(details) ? [...effects, ...trouble] : [...trouble, ...effects];
+}
+
+/** A rollout's highlights and other outcomes, and then the steps, as one sequence that a cursor runs through. */
+function paged(details: ChangeDetails, page: Page, notes: string[]): Partial<ChangeResult> {
+  const { cursor = '0', limit = Infinity } = page;
   if (!/^\d{1,9}$/.test(cursor.trim())) {
     throw new GatewayError('invalid_input', 'cursor is not a next_cursor of this change. Leave it out to start again.');
   }
-  const isWell = ({ status }: PartOutcome): number => Number(['applied', 'undone', 'unchanged'].includes(status));
-  const items = [...(details.outcomes ?? []).toSorted((a, b) => isWell(a) - isWell(b)), ...details.steps];
-  const taken: (PartOutcome | StepView)[] = [];
+  const first = highlights(details);
+  const items = [...first, ...(details.outcomes ?? []).filter(isWell), ...details.steps];
+  const [offered, room] = isSummary(details, page) ? [first, SUMMARY.bytes] : [items, PAGE_BYTES];
+  const taken: (EffectGroup | PartOutcome | StepView)[] = [];
   let bytes = 0;
-  for (const whole of items.slice(Number(cursor), Number(cursor) + limit)) {
+  for (const whole of offered.slice(Number(cursor), Number(cursor) + limit)) {
     const item = fitted(whole, notes);
     bytes += sizeOf(item);
-    if (taken.length > 0 && bytes > PAGE_BYTES) break;
+    if (taken.length > 0 && bytes > room) break;
     taken.push(item);
   }
   const next = Number(cursor) + taken.length;
-  const counts: Record<string, number> = {};
-  for (const { status } of details.outcomes ?? []) counts[status] = (counts[status] ?? 0) + 1;
+  const groups = taken.filter((item) => 'members' in item);
+  const unshown = first.slice(next).filter((item) => 'members' in item).length;
+  if (unshown > 0) notes.push(`${unshown} more groups with other effects follow at next_cursor.`);
   return {
+    ...(details.outcomes && { counts: countsOf(details.outcomes) }),
+    ...(groups.length > 0 && { groups }),
+    ...(details.outcomes && { outcomes: taken.filter((item) => 'status' in item) }),
     steps: taken.filter((item) => 'op' in item),
-    ...(details.outcomes && { counts, outcomes: taken.filter((item) => 'status' in item) }),
     ...(next < items.length && { total_steps: details.steps.length, next_cursor: String(next) }),
   };
+}
+
+/** The timing of a rollout that has yet to end. */
+function paceOf(details: ChangeDetails): Partial<ChangeResult> {
+  const { status, waves = [], starts_at, deadline, wait, max_failures, check_at, expires_at, error } = details;
+  if (!isOpen(details) && !UNDER_WAY.includes(status)) return {};
+  return {
+    starts_at,
+    deadline,
+    ...(status === 'paused' && { expires_at, error }),
+    ...(waves.length > 1 && {
+      waves: waves.map(({ wave, state, counts }) => ({ wave, state, counts })),
+      wait,
+      max_failures,
+      check_at,
+    }),
+  };
+}
+
+/** What will not happen by itself while this process is gone. */
+async function notesOnServing(engine: Engine, { plan }: StoredChange, details: ChangeDetails): Promise<string[]> {
+  const { status, undo_at, lasts_ms, starts_at, waves } = details;
+  const ends = undo_at ?? (isOpen(details) && lasts_ms);
+  const goesOn = waves && (status === 'running' || status === 'scheduled' || (isOpen(details) && starts_at));
+  const names = ends || goesOn ? await unserved(engine, plan) : [];
+  if (names.length === 0) return [];
+  const end = undo_at ? `at ${undo_at}` : 'on time';
+  return [
+    ...(ends ? [`this ends ${end} only if this client is open then, and otherwise when it is next opened`] : []),
+    ...(goesOn ? ['this starts and goes on only while this client is open'] : []),
+  ].map((outlook) => `No gateway serves ${some(names)}, so ${outlook}.`);
 }
 
 function nextMove(engine: Engine, details: ChangeDetails): string | undefined {
   const { id, status, verdict, link, part_of, reveals, caller } = details;
   const follow = 'Follow it with list_changes and this id.';
-  if (status === 'running') return `It goes on by itself. ${follow}`;
+  if (status === 'paused')
+    return 'It is not finished. apply_change with this id and action resume or cancel decides the rest; undo_change takes all back.';
+  if (status === 'running' || status === 'scheduled') {
+    const offline = details.outcomes?.some((part) => part.status === 'offline')
+      ? ', and tries the offline ones again'
+      : '';
+    const brakes = details.outcomes ? ' apply_change with action pause or cancel stops it.' : '';
+    return `It ${status === 'running' ? 'goes on' : 'starts'} by itself${offline}. ${follow}${brakes}`;
+  }
   if (status === 'planned' && !part_of)
     return verdict.effect === 'deny' ? undefined : 'apply_change with this id runs it.';
   if (status === 'applied' && reveals.length > 0) {
@@ -137,16 +209,9 @@ export async function resultOf(
   const details = await detailsOf(engine, change);
   const { id, status, risk, title, reasons, verdict, reveals, expires_at, undo_at, undoes, undone_by, link } = details;
   const { caller, tool, reason, at, decided_by, backups, part_of, error } = details;
-  const isOpen = status === 'planned' || status === 'awaiting_approval';
-  const notes = remarks(details.notes);
-  if (undo_at || (isOpen && details.lasts_ms)) {
-    const names = await unserved(engine, change.plan);
-    const end = undo_at ? `at ${undo_at}` : 'on time';
-    if (names.length > 0)
-      notes.push(
-        `No gateway serves ${some(names)}, so this ends ${end} only if this client is open then, and otherwise when it is next opened.`,
-      );
-  }
+  const isBrief = isSummary(details, page);
+  const most = isBrief ? SUMMARY.remarks : MOST_REMARKS;
+  const notes = [...remarks(details.notes, most), ...(await notesOnServing(engine, change, details))];
   const body = paged(details, page, notes);
   return {
     id,
@@ -154,15 +219,18 @@ export async function resultOf(
     title,
     risk,
     ...(reasons.length > 0 && { reasons }),
-    ...(details.impact.length > 0 && { impact: details.impact }),
-    ...((inFull || status === 'planned') && details.details.length > 0 && { details: remarks(details.details) }),
+    ...(details.impact.length > 0 && !(isBrief && body.groups && isOpen(details)) && { impact: details.impact }),
+    ...((inFull || status === 'planned') &&
+      !isBrief &&
+      details.details.length > 0 && { details: remarks(details.details) }),
     steps: [],
     ...body,
     ...(notes.length > 0 && { notes }),
-    ...(isOpen && { verdict: verdict.effect, why: verdict.reason, expires_at }),
-    ...(isOpen && details.lasts_ms && { lasts: spellDuration(details.lasts_ms) }),
-    ...(reveals.length > 0 && { reveals: remarks(reveals) }),
+    ...(isOpen(details) && { verdict: verdict.effect, why: verdict.reason, expires_at }),
+    ...(isOpen(details) && details.lasts_ms && { lasts: spellDuration(details.lasts_ms) }),
+    ...(reveals.length > 0 && { reveals: remarks(reveals, most) }),
     ...((status === 'awaiting_approval' || (status === 'applied' && reveals.length > 0)) && { link }),
+    ...paceOf(details),
     undo_at,
     undoes,
     undone_by,
@@ -176,13 +244,13 @@ export async function resultOf(
 export async function answer(engine: Engine, change: StoredChange): Promise<ChangeResult> {
   const { row, outcome } = change;
   const error = outcome?.error;
-  if (error && (row.status !== 'partial' || error.code === 'needs_attention'))
+  if (error && ((row.status !== 'partial' && row.status !== 'paused') || error.code === 'needs_attention'))
     throw new GatewayError(error.code, error.message);
   const result = await resultOf(engine, change);
-  if (result.status !== 'expired' && result.status !== 'rejected') return result;
+  if (!['expired', 'rejected', 'cancelled'].includes(result.status)) return result;
   throw new GatewayError(
     'conflict',
-    `change ${row.id} ${result.status === 'expired' ? 'has expired' : 'was rejected'}. Plan it again.`,
+    `change ${row.id} ${result.status === 'expired' ? 'has expired' : `was ${result.status}`}. Plan it again.`,
   );
 }
 

@@ -4,10 +4,11 @@ import type { ChangePatch } from '../store/tables.ts';
 import type { Engine } from './engine.ts';
 import { awaitChange, launch } from './launch.ts';
 import { hasNothingToDo, type Plan } from './plan.ts';
-import { load, newChange, type Origin, type StoredChange, waitColumns } from './records.ts';
+import { load, newChange, type Origin, planColumns, type StoredChange, waitColumns } from './records.ts';
 import { report } from './reporting.ts';
 import type { Asker } from './request.ts';
 import { justApplied, stillHolds } from './resends.ts';
+import { type PaceArguments, parsePace } from './rollouts/pace.ts';
 import { newClaim } from './running/lease.ts';
 import { noteSentCredentials } from './sent-credentials.ts';
 import { expire } from './upkeep/expiry.ts';
@@ -23,9 +24,11 @@ export interface Prepared {
 export interface Submission extends Origin {
   dryRun?: boolean;
   prepare(signal: AbortSignal | undefined): Promise<Prepared>;
-  /** Plans anew under the lock; the controller is given for a part of a rollout. */
-  again(controller?: string): Promise<Plan>;
+  /** Plans anew under the lock; a part of a rollout gives its id. */
+  again(part?: string): Promise<Plan>;
 }
+
+export type Planning = Pick<Submission, 'prepare' | 'again'>;
 
 export interface Submitted {
   change: StoredChange;
@@ -65,7 +68,7 @@ async function firstState(
   const now = Date.now();
   if (
     hasNothingToDo(plan) &&
-    !plan.rollout?.parts.some((part) => ('status' in part ? part.status === 'failed' : !dryRun))
+    !plan.rollout?.parts.some((part) => ('status' in part ? part.status === 'failed' : part.offline || !dryRun))
   ) {
     // An undo that finds nothing left to do still marks its change as undone, which takes the lock.
     if (dryRun || plan.rollout || (!plan.undoes && (await sawRestingState(engine, plan, since))))
@@ -131,8 +134,20 @@ export async function submit(engine: Engine, asker: Asker, submission: Submissio
   const change = { row: first.row, plan };
   if (state.status === 'awaiting_approval') await report(engine, change);
   if (!isRunning) return { change };
-  const fresh = { since, again: (controller?: string): Promise<Plan> => submission.again(controller) };
+  const fresh = { since, again: (part?: string): Promise<Plan> => submission.again(part) };
   return { change: await launch(engine, claim, change, { fresh }, asker) };
+}
+
+/** Sets the timing and the brakes of a rollout's dry run. They are part of its plan, and so of what a person approves. */
+export async function withPace(engine: Engine, change: StoredChange, args: PaceArguments): Promise<StoredChange> {
+  const { row, plan } = change;
+  const given = Object.entries(args).flatMap(([name, value]) => (value === undefined || value === '' ? [] : name));
+  if (given.length === 0) return change;
+  if (!plan.rollout)
+    throw new GatewayError('invalid_input', `${given[0]} is for a change on several sites, or one with start_at.`);
+  const paced = { ...plan, rollout: { ...plan.rollout, pace: parsePace(args, plan.rollout.pace) } };
+  if (await engine.rows.move(row.id, 'planned', await planColumns(engine, row.id, paced))) return load(engine, row.id);
+  throw new GatewayError('conflict', `${row.id} is ${row.status}, so its ${given[0]} is set. Leave it out.`);
 }
 
 /** Runs a dry run's plan, or hands it to a person. Asked again, it gives the change as it stands. */

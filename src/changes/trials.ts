@@ -13,8 +13,8 @@ import { load, type StoredChange } from './records.ts';
 import { answer } from './result.ts';
 import { POLL_MS } from './running/device.ts';
 import { recoverExpired } from './running/recovery.ts';
-import { asOne, type Planning } from './submissions.ts';
-import { submit } from './submit.ts';
+import { asOne } from './submissions.ts';
+import { type Planning, submit } from './submit.ts';
 import { planningOfUndo } from './undoing.ts';
 import { watch } from './upkeep/watch.ts';
 

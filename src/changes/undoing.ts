@@ -2,16 +2,20 @@ import { GatewayError } from '../model/errors.ts';
 import type { Engine } from './engine.ts';
 import { some } from './fields.ts';
 import { retimedBy } from './plan.ts';
-import type { Outline, Terms } from './planning/make-plan.ts';
+import type { Outline } from './planning/make-plan.ts';
 import { controllersFor } from './policy/permissions.ts';
-import { expiryOf, isUndone, load, type StoredChange, unseal, wasApplied } from './records.ts';
-import { asOne, asRollout, type Planning } from './submissions.ts';
+import { expiryOf, isUndone, load, type StoredChange, wasApplied } from './records.ts';
+import { partsOf } from './rollouts/outcomes.ts';
+import { asRollout, type Target, type TimedTerms } from './rollouts/planning.ts';
+import { storedParts } from './rollouts/shape.ts';
+import { asOne } from './submissions.ts';
+import type { Planning } from './submit.ts';
 import { titleOfUndo } from './summary.ts';
 import { underCurrentNames } from './undo/history.ts';
 import type { UndoOptions } from './undo/inverter.ts';
 import { outlineUndo } from './undo/outline.ts';
 
-export interface UndoTerms extends Terms, Pick<UndoOptions, 'isExpiry'> {
+export interface UndoTerms extends TimedTerms, Pick<UndoOptions, 'isExpiry'> {
   covered?: boolean;
 }
 
@@ -52,19 +56,19 @@ export async function planningOfUndo(engine: Engine, change: StoredChange, asked
   }
   if (!plan.rollout) return asOne(engine, terms, () => outlineFor(engine, row.id, terms));
 
-  const children = await Promise.all((await engine.rows.children(row.id)).map((part) => unseal(engine, part)));
-  const parts = children
+  const names = new Map(storedParts(plan.rollout).map(({ id, controller }) => [id, controller]));
+  const targets = (await partsOf(engine, change))
     .filter(
       (part) =>
-        wasApplied(part) && part.plan.steps.length + (part.plan.retimes?.length ?? 0) > retimedBy(part.plan).length,
+        wasApplied(part) &&
+        (part.damage ?? part.plan.steps.length + (part.plan.retimes?.length ?? 0) > retimedBy(part.plan).length),
     )
-    .map((part) => underCurrentNames(engine, part));
-  const ids = new Map(parts.flatMap((part) => Object.keys(part.plan.devices).map((name) => [name, part.row.id])));
-  const devices = Object.fromEntries(Object.entries(plan.devices).filter(([name]) => ids.has(name)));
-  return asRollout(engine, terms, {
-    controllers: controllersFor(engine, { devices }),
-    mode: plan.rollout.mode,
-    undoes: row.id,
-    outline: ({ name }) => outlineFor(engine, ids.get(name) ?? '', terms),
-  });
+    .map((part): Target => {
+      const { id, title } = part.row;
+      const { devices } = underCurrentNames(engine, part).plan;
+      const controllers = engine.fleet.controllers.filter(({ name }) => name in devices);
+      const later = { controllers, wanted: [], undoes: id, covered: terms.covered, asked: titleOfUndo(title) };
+      return { name: names.get(id), controllers, outline: () => outlineFor(engine, id, terms), later };
+    });
+  return asRollout(engine, terms, { targets, undoes: row.id });
 }

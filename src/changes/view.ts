@@ -5,12 +5,13 @@ import { madeSecrets } from './made-secrets.ts';
 import { obscuredTexts } from './obscured.ts';
 import { type Attempt, reasonsFor, retimedBy, type Verdict } from './plan.ts';
 import { expiryOf, load, planHash, type StoredChange, unsealOrSalvage, wasApplied } from './records.ts';
-import { type PartOutcome, partOutcomes } from './running/rollout-ending.ts';
+import { partsOf } from './rollouts/outcomes.ts';
+import { type RolloutView, rolloutView } from './rollouts/view.ts';
 import { type StepView, viewSteps } from './step-view.ts';
 import { linkTo } from './webhooks.ts';
 
 /** All that may be shown of a change, at full length. */
-export interface ChangeDetails {
+export interface ChangeDetails extends Partial<RolloutView> {
   id: string;
   status: ChangeStatus;
   risk: 'ordinary' | 'high';
@@ -21,7 +22,7 @@ export interface ChangeDetails {
   reason?: string;
   controllers: string[];
   at: string;
-  /** When a plan or a wait runs out. */
+  /** When a plan, a wait or a pause runs out. */
   expires_at?: string;
   /** When an applied change is to be undone. */
   undo_at?: string;
@@ -34,8 +35,6 @@ export interface ChangeDetails {
   hash: string;
   decided_by?: string;
   steps: StepView[];
-  /** Of a rollout, for each device. */
-  outcomes?: PartOutcome[];
   impact: string[];
   details: string[];
   /** The controllers on which a timed revert protects it. */
@@ -58,21 +57,18 @@ export function isoTime(time: number): string {
   return new Date(time).toISOString();
 }
 
-/** A rollout's steps are those of its parts, which know what became of them. */
-async function partsOf(engine: Engine, { row, plan }: StoredChange): Promise<StoredChange[]> {
-  const children = new Map((await engine.rows.children(row.id)).map((child) => [child.id, child]));
-  const rows = (plan.rollout?.parts ?? []).flatMap((part) => ('id' in part ? (children.get(part.id) ?? []) : []));
-  return Promise.all(rows.map((child) => unsealOrSalvage(engine, child)));
-}
-
 export async function detailsOf(engine: Engine, change: StoredChange): Promise<ChangeDetails> {
   const { row, plan, outcome } = change;
+  // A rollout's steps are those of its parts, which know what became of them.
   const parts = plan.rollout ? await partsOf(engine, change) : [change];
   const attempts = parts.flatMap((part): (Attempt | undefined)[] =>
     part.plan.steps.map((_, index) => part.outcome?.attempts[index]),
   );
   const devices = row.started_at ? await engine.rows.devices(row.id) : [];
-  const approval = plan.verdict.effect === 'approve' ? await engine.rows.approval(row.parent_id ?? row.id) : undefined;
+  const approval =
+    plan.verdict.effect === 'approve'
+      ? ((await engine.rows.approval(row.id)) ?? (await engine.rows.approval(row.parent_id ?? row.id)))
+      : undefined;
   const isUndone = Boolean(row.undone_by ?? plan.rollout) && (await engine.rows.isUndone(row.id));
   const moved =
     row.status === 'applied' ? await Promise.all(retimedBy(plan).map((id) => load(engine, id, unsealOrSalvage))) : [];
@@ -81,9 +77,9 @@ export async function detailsOf(engine: Engine, change: StoredChange): Promise<C
   const overdue = isUndone ? undefined : outcome?.overdue;
   const error = outcome?.error ?? overdue;
   const notes = [
+    ...(plan.rollout ? (outcome?.notes ?? []) : []),
     ...plan.notes,
     ...parts.flatMap((part) => part.outcome?.notes ?? []),
-    ...(plan.rollout ? (outcome?.notes ?? []) : []),
   ];
   const isOpen = row.status === 'planned' || row.status === 'awaiting_approval';
   return {
@@ -97,18 +93,18 @@ export async function detailsOf(engine: Engine, change: StoredChange): Promise<C
     reason: row.reason ?? undefined,
     controllers: Object.keys(plan.devices),
     at: isoTime(row.created_at),
-    expires_at: isOpen && row.due_at ? isoTime(row.due_at) : undefined,
+    expires_at: (isOpen || row.status === 'paused') && row.due_at ? isoTime(row.due_at) : undefined,
     undo_at: undoAt ? isoTime(undoAt) : undefined,
     lasts_ms: expiryOf(change)?.lastsMs,
     overdue: overdue && true,
     verdict: plan.verdict,
     hash: planHash(engine, row.id, plan),
     decided_by: approval?.approver,
+    ...(plan.rollout && (await rolloutView(engine, change, plan.rollout, parts))),
     steps: viewSteps(
       parts.flatMap((part) => part.plan.steps),
       attempts,
     ),
-    outcomes: plan.rollout && (await partOutcomes(engine, change)),
     impact: plan.impact,
     details: plan.details,
     timers: parts.flatMap((part) => part.plan.timers),
@@ -117,7 +113,7 @@ export async function detailsOf(engine: Engine, change: StoredChange): Promise<C
     backups: Object.fromEntries(
       devices.flatMap(({ controller, backup_id }) => (backup_id ? [[controller, backup_id]] : [])),
     ),
-    reveals: madeSecrets(change).map(({ name }) => name),
+    reveals: madeSecrets(change, parts).map(({ name }) => name),
     obscured: row.status === 'awaiting_approval' ? obscuredTexts(plan).map(({ name }) => name) : [],
     undoes: plan.undoes,
     undone_by: isUndone ? ([change, ...parts].find((one) => one.row.undone_by)?.row.undone_by ?? undefined) : undefined,

@@ -138,14 +138,25 @@ export class ChangeRows {
     return rows.toReversed();
   }
 
-  /** The changes that wait for a person on any of these devices. */
+  /** The changes on any of these devices that wait for a person, or for their turn in a rollout. */
   waitingOn(devices: readonly string[]): Promise<ChangeRow[]> {
     return this.#store.run((db) =>
       db
         .selectFrom('changes')
         .selectAll()
-        .where('status', '=', 'awaiting_approval')
-        .where('due_at', '>', Date.now())
+        .where((row) =>
+          row.or([
+            row('status', '=', 'awaiting_approval').and('due_at', '>', Date.now()),
+            row('status', '=', 'planned').and(
+              'parent_id',
+              'in',
+              db
+                .selectFrom('changes')
+                .select('id')
+                .where('status', 'in', ['awaiting_approval', 'scheduled', 'running', 'paused']),
+            ),
+          ]),
+        )
         .where('id', 'in', db.selectFrom('change_devices').select('change_id').where('device', 'in', devices))
         .execute(),
     );

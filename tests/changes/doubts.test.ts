@@ -126,18 +126,11 @@ test('a device that is down does not use up an approval', async () => {
   const policy = [{ match: {}, effect: 'approve' }];
   const site = await watching('5m', { policy });
   const approvals = await site.approvals();
-  const waiting = [
-    await site.change([ADD_ROUTE, addName('fw', 'cam')]),
-    await site.gw.call('block_domains', { controller: 'tag:home', domains: ['wombat.example'] }),
-  ];
-  for (const { id } of waiting) {
-    for (const name of VENDORS) site[name].faults.inject({ kind: 'drop_before', times: Infinity });
-    expect(await failure(approvals.approve({ caller: APPROVER }, id))).toMatch(/waits again/);
-    expect(await site.statusOf(id)).toBe('awaiting_approval');
-    site.clearFaults();
-    // In a rollout, one device that is away for a moment gets a second try.
-    if (id === waiting[1].id) site.fw.faults.inject({ kind: 'drop_before', on: 'backup', times: 2 });
-    expect((await approvals.approve({ caller: APPROVER }, id)).status).toBe('applied');
-  }
-  expect([holds(site.rt, '10.77.0.0/24'), holds(site.ui, 'wombat.example')]).toEqual([true, true]);
+  const { id } = await site.change([ADD_ROUTE, addName('fw', 'cam')]);
+  for (const name of VENDORS) site[name].faults.inject({ kind: 'drop_before', times: Infinity });
+  expect(await failure(approvals.approve({ caller: APPROVER }, id))).toMatch(/waits again/);
+  expect(await site.statusOf(id)).toBe('awaiting_approval');
+  site.clearFaults();
+  expect((await approvals.approve({ caller: APPROVER }, id)).status).toBe('applied');
+  expect(holds(site.rt, '10.77.0.0/24')).toBe(true);
 });

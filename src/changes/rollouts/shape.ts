@@ -17,12 +17,10 @@ export interface StoredPart {
   controller: string;
   id: string;
   hash: string;
-  /** Parts with one number have the same effect. */
-  group?: number;
   /** Of a disruptive rollout: the parts of a lane run one after another, in their order. */
   lane?: string;
-  /** It was offline, so its change holds only the request, and is planned once it answers. */
-  isDeferred?: boolean;
+  /** Why it could not be read. Its change then holds only the request, and is planned once it answers. */
+  offline?: string;
 }
 
 /** A device or a site of a rollout: with a change of its own, or with the reason why it has none. */
@@ -36,4 +34,10 @@ export interface RolloutPlan {
   /** In the order in which they run. */
   parts: RolloutPart[];
   pace?: Pace;
+  /** A part that lacks what was named is skipped, not failed. */
+  skipsMissing?: boolean;
+}
+
+export function storedParts({ parts }: Pick<RolloutPlan, 'parts'>): StoredPart[] {
+  return parts.filter((part) => 'id' in part);
 }

@@ -3,10 +3,10 @@ import { DamagedError } from '../../store/errors.ts';
 import type { Claim } from '../../store/leases.ts';
 import type { Engine } from '../engine.ts';
 import { load, type StoredChange, unsealOrSalvage } from '../records.ts';
+import { endUnstarted } from '../rollouts/ending.ts';
 import { conclude, type Conclusion, refused, reverted, untilCleared } from './endings.ts';
 import { Lease, newClaim } from './lease.ts';
 import { rollBack } from './rollback.ts';
-import { concludeRollout, endUnstarted } from './rollout-ending.ts';
 import { Run } from './run.ts';
 
 const CAUSE = new GatewayError('internal', 'the gateway that ran it stopped before it ended.');
@@ -30,10 +30,13 @@ async function recover(engine: Engine, claim: Claim): Promise<void> {
   try {
     const change = await load(engine, claim.id, unsealOrSalvage);
     engine.logger.warn({ change: claim.id }, 'recovering a change whose gateway stopped');
-    const conclusion = change.plan.rollout
-      ? await concludeRollout(engine, change, 'the gateway stopped first')
-      : await revert(engine, lease, change).catch((error: unknown) => unreadable(change, error));
-    if (conclusion) await conclude(engine, lease, change, conclusion);
+    // A rollout goes on where it was, as soon as a gateway's upkeep finds it due.
+    if (change.plan.rollout) {
+      await engine.rollouts.park(claim, { due_at: Date.now() });
+      return;
+    }
+    const conclusion = await revert(engine, lease, change).catch((error: unknown) => unreadable(change, error));
+    await conclude(engine, lease, change, conclusion);
   } catch (error) {
     engine.logger.error({ change: claim.id }, `a change could not be recovered yet: ${messageOf(error)}`);
   } finally {

@@ -2,7 +2,7 @@ import type { ChangeRow } from '../../store/tables.ts';
 import type { Engine } from '../engine.ts';
 import { endColumns, load, unsealOrSalvage } from '../records.ts';
 import { report } from '../reporting.ts';
-import { endUnstarted } from '../running/rollout-ending.ts';
+import { endUnstarted } from '../rollouts/ending.ts';
 
 /** Ends a plan that nobody applied, or a wait that nobody answered. */
 export async function expire(engine: Engine, { id, status }: ChangeRow): Promise<void> {

@@ -8,6 +8,8 @@ import type { Engine } from '../engine.ts';
 import { rememberApprover, VARIABLE_APPROVER } from '../known-approver.ts';
 import { deviceOf } from '../plan.ts';
 import { unsealOrSalvage } from '../records.ts';
+import { UNDER_WAY } from '../rollouts/controls.ts';
+import { wakeRollout } from '../rollouts/drive.ts';
 import { recoverExpired } from '../running/recovery.ts';
 import { expire } from './expiry.ts';
 import { undoOnSchedule } from './scheduled-undo.ts';
@@ -64,6 +66,7 @@ export class Upkeep {
       await recoverExpired(engine);
       for (const row of await engine.rows.due(Date.now())) {
         if (row.status === 'planned' || row.status === 'awaiting_approval') await expire(engine, row);
+        else if (UNDER_WAY.includes(row.status)) this.#aside(wakeRollout(engine, row));
         else this.#followUp(row);
       }
       await this.#tidy();

@@ -7,19 +7,19 @@ export function withApproverOptions(command: Command): Command {
     .option('--token <token>', "an approver's token (default: GATEWARDEN_APPROVER_TOKEN, which others cannot see)");
 }
 
+export function approverCommand(parent: Command, usage: string, description: string): Command {
+  const command = parent.command(usage, { isDefault: usage === 'list' }).description(description);
+  return withApproverOptions(command).option('--json', 'print the result as JSON');
+}
+
 export function register(program: Command): void {
   const approvals = program.command('approvals').description('Decide on changes that wait for a person');
-  const subcommand = (usage: string, description: string, isDefault = false): Command =>
-    withApproverOptions(approvals.command(usage, { isDefault }).description(description)).option(
-      '--json',
-      'print the result as JSON',
-    );
   const onChange = (job: 'show' | 'approve' | 'reject' | 'clear', description: string): Command =>
-    subcommand(`${job} <id>`, description).action(async (id: string, flags: ApprovalFlags) =>
+    approverCommand(approvals, `${job} <id>`, description).action(async (id: string, flags: ApprovalFlags) =>
       (await import('../operator/approvals.ts'))[job](id, flags),
     );
 
-  subcommand('list', 'List the changes that wait for approval or need attention', true).action(
+  approverCommand(approvals, 'list', 'List the changes that wait for approval or need attention').action(
     async (flags: ApprovalFlags) => (await import('../operator/approvals.ts')).list(flags),
   );
   onChange('show', 'Show a change in full');

@@ -1,5 +1,7 @@
 import type { Changes } from '../../changes/changes.ts';
+import { some } from '../../changes/fields.ts';
 import { asTable, type ChangeSummary } from '../../changes/listing.ts';
+import type { Asker } from '../../changes/request.ts';
 import type { ChangeDetails } from '../../changes/view.ts';
 import type { Caller } from '../../model/caller.ts';
 import type { ChangeStatus } from '../../store/tables.ts';
@@ -9,7 +11,7 @@ import { type OutputFlags, print } from './output.ts';
 
 export type ApprovalFlags = ApproverFlags & OutputFlags & { hash?: string; reason?: string };
 
-async function allWith(changes: Changes, approver: Caller, status: ChangeStatus): Promise<ChangeSummary[]> {
+export async function allWith(changes: Changes, approver: Caller, status: ChangeStatus): Promise<ChangeSummary[]> {
   const found: ChangeSummary[] = [];
   let cursor: string | undefined;
   do {
@@ -20,9 +22,44 @@ async function allWith(changes: Changes, approver: Caller, status: ChangeStatus)
   return found;
 }
 
-function printChange(details: ChangeDetails, flags: OutputFlags): void {
-  const filled = Object.entries(details).filter(([, value]) => !['[]', '{}'].includes(JSON.stringify(value)));
+/** A rollout shows each effect once, whose `example` has the steps, and only the outcomes that need a look. */
+function abridged(details: ChangeDetails): object {
+  const { groups, outcomes = [], waves } = details;
+  if (!groups || outcomes.length <= 1) return details;
+  return {
+    ...details,
+    outcomes: outcomes.filter(({ detail }) => detail),
+    groups: groups.map((group) => ({ ...group, members: group.members.join(', ') })),
+    waves: waves?.map((wave) => ({ ...wave, members: some(wave.members) })),
+    steps: undefined,
+    controllers: undefined,
+    details: undefined,
+  };
+}
+
+export function printChange(details: ChangeDetails, flags: OutputFlags): void {
+  const filled = Object.entries(abridged(details)).filter(([, value]) => !['[]', '{}'].includes(JSON.stringify(value)));
   print(flags.json ? details : Object.fromEntries(filled), flags);
+}
+
+/** Runs a change in this process. Ctrl-C once lets the sites that have begun end, and leaves the rest to a gateway. */
+export function runHere(
+  flags: ApprovalFlags,
+  work: (changes: Changes, asker: Asker) => Promise<ChangeDetails>,
+): Promise<void> {
+  return asApprover(flags, async (changes, caller) => {
+    const progress = (message: string): void => console.error(`${printable(message)}…`);
+    const finishFirst = (): void => {
+      progress('what has begun is being brought to an end');
+      void changes.close();
+    };
+    process.once('SIGINT', finishFirst).once('SIGTERM', finishFirst);
+    const details = await work(changes, { caller, progress: flags.json ? undefined : progress });
+    printChange(details, flags);
+    if (details.status === 'running' || details.status === 'scheduled')
+      console.error(`A running gateway does the rest. Follow it with "gatewarden rollouts show ${details.id}".`);
+    if (details.error) process.exitCode = 1;
+  });
 }
 
 export function list(flags: ApprovalFlags): Promise<void> {
@@ -41,19 +78,7 @@ export function show(id: string, flags: ApprovalFlags): Promise<void> {
 }
 
 export function approve(id: string, flags: ApprovalFlags): Promise<void> {
-  return asApprover(flags, async (changes, caller) => {
-    const progress = (message: string): void => console.error(`${printable(message)}…`);
-    // This process runs the change, so Ctrl-C once lets it end rather than leaving it half done.
-    const finishFirst = (): void => progress('the change has begun and is being brought to an end');
-    process.once('SIGINT', finishFirst).once('SIGTERM', finishFirst);
-    const details = await changes.approvals.approve(
-      { caller, progress: flags.json ? undefined : progress },
-      id,
-      flags.hash,
-    );
-    printChange(details, flags);
-    if (details.error) process.exitCode = 1;
-  });
+  return runHere(flags, (changes, asker) => changes.approvals.approve(asker, id, flags.hash));
 }
 
 export function reject(id: string, flags: ApprovalFlags): Promise<void> {

@@ -9,7 +9,12 @@ export { flag };
 export const dryRun = { dry_run: flag.optional() };
 
 /** For every tool that makes a new change. */
-export const writing = { ...dryRun, reason: z.string().optional(), expires_in: text.optional() };
+export const writing = {
+  ...dryRun,
+  reason: z.string().optional(),
+  expires_in: text.optional(),
+  start_at: text.optional(),
+};
 
 export function selectForWrite(context: ToolContext, selector: string | undefined): Controller[] {
   if (selector?.trim() === '*') {

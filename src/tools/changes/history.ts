@@ -1,16 +1,28 @@
 import { z } from 'zod';
 import { GatewayError } from '../../model/errors.ts';
 import { CHANGE_STATUSES, type ChangeStatus } from '../../store/tables.ts';
-import { controller, paging, parseSince, query, text } from '../arguments.ts';
+import { controller, oneOf, paging, parseSince, query, text, wholeNumber } from '../arguments.ts';
 import { defineTool } from '../tool.ts';
 import { dryRun, writing } from './arguments.ts';
 
 export const applyChange = defineTool({
   name: 'apply_change',
-  description: 'Run exactly the plan that a dry run returned.',
+  description: 'Run exactly the plan that a dry run returned. The rest steers a rollout; wait is between waves.',
   effect: 'change',
-  input: z.strictObject({ id: text, ...dryRun }),
-  run: async ({ id, dry_run }, context) => (await context.changes()).apply(context, id, dry_run),
+  input: z.strictObject({
+    id: text,
+    ...dryRun,
+    action: oneOf(['pause', 'resume', 'cancel']).optional(),
+    deadline: text.optional(),
+    wait: text.optional(),
+    max_failures: wholeNumber(1, 10_000).optional(),
+  }),
+  async run({ id, dry_run, action, ...pace }, context) {
+    const changes = await context.changes();
+    if (!action) return changes.apply(context, id, dry_run, pace);
+    if (Object.values(pace).some(Boolean)) throw new GatewayError('invalid_input', `${action} takes only the id.`);
+    return dry_run ? changes.show(context.caller, id) : changes.control(context, id, action);
+  },
 });
 
 export const undoChange = defineTool({

@@ -48,6 +48,6 @@ export async function onEachDevice(
 ): Promise<ToolResult> {
   const controllers = selectForWrite(context, args.controller);
   if (controllers.length === 1) return onSite(context, tool, args, proposal);
-  const rollout = { controllers, mode: 'canary', skipsMissing: true, plan: async () => proposal } as const;
+  const rollout = { controllers, skipsMissing: true, plan: async () => proposal } as const;
   return (await context.changes()).proposeRollout(context, { tool, args }, rollout);
 }

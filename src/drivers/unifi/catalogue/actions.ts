@@ -16,9 +16,9 @@ export const ACTIONS: ActionEntry[] = [
   action('system.reboot', 'Restart a device (name or MAC), and see it come back', { device }),
   action(
     'firmware.upgrade',
-    'Install the firmware on offer for a device, and verify the version',
-    { device },
-    { version: TEXT },
+    'Install the firmware on offer for a device, or for all, from the edge to the gateway, and verify the version',
+    {},
+    { device, version: TEXT },
   ),
   {
     ...action('network.device.locate', "Flash a device's LED, or stop it", { device }, { enabled: FLAG }),

@@ -4,6 +4,7 @@ import type { Fields } from '../../../../model/values.ts';
 import {
   findByMac,
   findDevice,
+  isGateway,
   labelOf,
   ONLINE,
   readSubsystem,
@@ -13,7 +14,7 @@ import {
 import { invalid } from '../../catalogue/coerce.ts';
 import { numeric, pick, record, records, text } from '../../json.ts';
 import { conflict, type Planning } from '../planning.ts';
-import { type Command, waitFor } from './action.ts';
+import { type Command, type Shorthand, waitFor } from './action.ts';
 
 const MINUTE_MS = 60_000;
 const CLOCK_SLACK_S = 2;
@@ -57,6 +58,28 @@ export const reboot: Command = {
       return elapsedMs > REACTION_MS ? 'not_done' : undefined;
     }, call);
   },
+};
+
+/** How many devices lie between it and the top of its site. */
+function depthOf(device: Fields, byMac: ReadonlyMap<unknown, Fields>): number {
+  const path = new Set<Fields>();
+  for (let at: Fields | undefined = device; at && !path.has(at);) {
+    path.add(at);
+    at = byMac.get(record(at.uplink).uplink_mac ?? record(at.last_uplink).uplink_mac);
+  }
+  return path.size;
+}
+
+/** Each device that has an offer, before whatever feeds it: a restart cuts off all that hangs behind. */
+export const upgradeAll: Shorthand = async ({ version }, { site, call }) => {
+  if (version !== undefined) throw invalid('version needs a device, since each model has versions of its own.');
+  const devices = await site.list('classic', 'stat/device', call);
+  const byMac = new Map(devices.map((device) => [device.mac, device]));
+  const tier = (device: Fields): number => (isGateway(device) ? 2 : Number(device.type !== 'uap'));
+  return devices
+    .filter(({ upgradable, adopted, state }) => upgradable && adopted !== false && state !== 0)
+    .sort((a, b) => tier(a) - tier(b) || depthOf(b, byMac) - depthOf(a, byMac))
+    .map(({ mac }) => ({ op: 'action', action: 'firmware.upgrade', args: { device: mac } }));
 };
 
 export const upgrade: Command = {

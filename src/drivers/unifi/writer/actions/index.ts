@@ -11,7 +11,7 @@ import { clientOperations } from '../conduct/hosts.ts';
 import type { Planning } from '../planning.ts';
 import type { Command, Confirmation, Shorthand } from './action.ts';
 import { provision } from './cameras.ts';
-import { locate, powerCycle, reboot, reconnect, speedtest, upgrade } from './devices.ts';
+import { locate, powerCycle, reboot, reconnect, speedtest, upgrade, upgradeAll } from './devices.ts';
 import { rawCall } from './raw.ts';
 
 export type { Confirmation };
@@ -51,6 +51,8 @@ export class Actions {
 
   async expand(operation: ActionOperation, plan: Planning): Promise<Operation[]> {
     const entry = actionNamed(this.#site, operation.action);
+    if (entry.name === 'firmware.upgrade' && (operation.args.device ?? null) === null)
+      return upgradeAll(argumentsFor(entry, operation.args), plan);
     return SHORTHANDS[entry.name]?.(argumentsFor(entry, operation.args), plan) ?? [operation];
   }
 
