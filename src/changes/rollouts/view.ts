@@ -70,7 +70,7 @@ export async function rolloutView(
   const names = new Map(storedParts(rollout).map(({ id, controller }) => [id, controller]));
   const planned = parts.filter(({ plan }) => !hasNothingToDo(plan));
   return {
-    outcomes,
+    outcomes: outcomes.toSorted((a, b) => a.controller.localeCompare(b.controller, 'en', { numeric: true })),
     groups: effectGroups(planned.map(({ row: { id }, plan }) => ({ id, name: names.get(id) ?? id, plan }))),
     waves: wavesOf(rollout, outcomes, progress, change),
     starts_at: iso(rollout.pace?.startAt),
