@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { parseIp, parseMac } from '../model/addresses.ts';
 import type { Controller } from '../model/controller.ts';
 import { isFields, Secret } from '../model/values.ts';
 import type { SettingKinds, Vendor } from '../model/vendor.ts';
@@ -23,6 +24,7 @@ interface Common {
   allow?: Controller['allow'];
   roles?: Controller['roles'];
   trunks?: string[];
+  tunnel_hosts?: string[];
   timeout?: number;
   concurrency?: number;
 }
@@ -32,6 +34,12 @@ const tag = scalar({ type: 'string' }, (text) => {
   if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._:=/-]{0,62}$/u.test(text))
     throw new ConfigError('a tag is a short word, such as home.');
   return text.toLowerCase().normalize();
+});
+
+const siteHost = scalar({ type: 'string' }, (text) => {
+  const host = parseIp(text) ?? parseMac(text);
+  if (host) return host;
+  throw new ConfigError('must be an IP or MAC address.');
 });
 
 /** The keys that every controller has, whatever its type. */
@@ -53,6 +61,9 @@ export function commonKeys(kinds: SettingKinds): { [Key in keyof Common]-?: z.Zo
       .optional()
       .describe('What the device does for its site, where that is not evident.'),
     trunks: listOf(word).optional().describe('The ports that carry every VLAN, where that is not evident.'),
+    tunnel_hosts: listOf(siteHost)
+      .optional()
+      .describe('The hosts at the site, by IP or MAC address, that carry the route to it; [] if there are none.'),
     timeout: kinds.duration
       .refine((ms) => ms > 0 && ms <= LONGEST_TIMEOUT_MS, 'must be more than 0 and at most 1h.')
       .optional()
@@ -167,6 +178,7 @@ export class ControllerReader {
       allow: common.allow ?? [],
       roles: common.roles,
       trunks: common.trunks,
+      tunnelHosts: common.tunnel_hosts,
       timeoutMs: common.timeout ?? DEFAULT_TIMEOUT_MS,
       concurrency: common.concurrency ?? DEFAULT_CONCURRENCY,
       settings,

@@ -25,6 +25,8 @@ export interface Controller<Settings = unknown> {
   /** Stated where the device does not make them evident. */
   roles?: readonly SiteRole[];
   trunks?: readonly string[];
+  /** The hosts at its site, by address or MAC, through which the gateway gets there. Empty says that there are none. */
+  tunnelHosts?: readonly string[];
   timeoutMs: number;
   /** Calls that may run on the device at once. */
   concurrency: number;

@@ -71,6 +71,8 @@ export interface Endpoint {
   via?: Endpoint;
   /** The proxy behind which it lies. Only that one can be resolved and dialled. */
   proxy?: { host: string; port: number };
+  /** It is the vendor's relay, which the device itself dials under these domains. */
+  relayDomains?: readonly string[];
   /** Opens a TCP connection along the route, and closes it. A failure names the hop. */
   reach(signal: AbortSignal): Promise<void>;
   /** Whether the system's authorities, or those of `ca_file`, vouch for its certificate. Nothing is sent. */

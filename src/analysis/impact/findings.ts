@@ -36,6 +36,8 @@ export interface Circumstances {
   resolvers?: { subnet: string; servers: string[] }[];
   /** By address. */
   vital?: VitalHost[];
+  /** The gateway comes through a tunnel, which ends at the vital hosts in its role, or may end at any host. */
+  tunnel?: 'known' | 'anywhere';
   /** The change puts back what its caller removed, and these flows were closed by that. */
   restorable?: Landings;
   /** The blocks, by `ruleKey`, that are the caller's own. */

@@ -41,6 +41,13 @@ const TUNNELS: readonly Scope[] = [
   { protocol: numberRanges([PROTOCOLS.esp, PROTOCOLS.ah, PROTOCOLS.gre]) },
   tcp(1194, 1723),
 ];
+/** A tunnel that dials out may use any port but those of mail, file sharing and telnet, and needs DNS. */
+const NO_TCP_TUNNEL = numberRanges([23, 25, 110, 135, 139, 143, 445, 465, 587]);
+const TUNNEL_NEEDS: readonly Scope[] = [
+  ...TUNNELS,
+  DNS,
+  { protocol: numberRanges([PROTOCOLS.tcp]), port: subtract([1, 65_536], NO_TCP_TUNNEL) },
+];
 const DHCP: Scope = { ...udp(67), source: addressRanges(['0.0.0.0']), destination: addressRanges(['255.255.255.255']) };
 const RENEWALS: Scope = { ...udp(67), sourcePort: numberRanges([68]) };
 const LEASES: Scope = udp(68, 546);
@@ -54,6 +61,8 @@ export interface Outages {
   webLoss: number;
   /** It stops something to or from the device itself, or the host that it is managed through. */
   touchesManagement: boolean;
+  /** What it stops that the gateway's tunnel may need, in words. */
+  tunnelCut?: string;
 }
 
 function managementOf({ now }: Pick<Difference, 'now'>): Scope {
@@ -61,11 +70,25 @@ function managementOf({ now }: Pick<Difference, 'now'>): Scope {
 }
 
 /** What a space must tell apart for `outages`. */
-export function outageScopes(ownPort: number | undefined, { resolvers = [], vital = [] }: Circumstances): Scope[] {
+export function outageScopes(
+  ownPort: number | undefined,
+  { resolvers = [], vital = [], tunnel }: Circumstances,
+): Scope[] {
   const hosts = [...resolvers.map(({ servers }) => servers), ...vital.map(({ host }) => [host])];
   const ends = hosts.map((some) => addressRanges(some)).map((set) => ({ source: set, destination: set }));
   const management = tcp(...MANAGEMENT_PORTS, ownPort ?? 22);
-  return [WEB, DNS, ANSWERS, DHCP, RENEWALS, LEASES, NEIGHBOUR_DISCOVERY, management, ...TUNNELS, ...ends];
+  return [
+    WEB,
+    DNS,
+    ANSWERS,
+    DHCP,
+    RENEWALS,
+    LEASES,
+    NEIGHBOUR_DISCOVERY,
+    management,
+    ...(tunnel ? TUNNEL_NEEDS : TUNNELS),
+    ...ends,
+  ];
 }
 
 function webShare(addresses: Ranges): number {
@@ -277,6 +300,31 @@ class OutageSearch {
     }
   }
 
+  /** Between the internet and the hosts that carry the gateway's tunnel, whichever end dials. */
+  ownTunnel(): void {
+    const { vital = [], tunnel } = this.#circumstances;
+    if (!tunnel) return;
+    const { space, now } = this.#difference;
+    const { links, internet } = layoutOf(now.model);
+    const hosts =
+      tunnel === 'known'
+        ? addressRanges(vital.filter(({ role }) => role === 'gatewarden').map(({ host }) => host))
+        : unite(...links.flatMap((link) => (link.kind === 'wan' || isGuest(link) ? [] : [link.hosts])));
+    const resolvers = addressRanges((this.#circumstances.resolvers ?? []).flatMap(({ servers }) => servers));
+    const forwarded = now.reach.landings.flatMap(({ fate, flows }) =>
+      overlaps(fate.fixed.destination ?? [], hosts) ? flows : [],
+    );
+    const inward = space.or(space.union(forwarded), space.flows({ destination: hosts }));
+    const needs = space.union(TUNNEL_NEEDS.map((scope) => space.flows(scope)));
+    const outer = space.or(
+      space.flows({ source: hosts, destination: internet }),
+      space.and(inward, onUplinks(space, now.model)),
+    );
+    const lookUps = space.flows({ ...DNS, source: hosts, destination: unite(layoutOf(now.model).own, resolvers) });
+    const cut = space.and(space.or(this.#closed, this.#silenced), space.or(space.and(outer, needs), lookUps));
+    if (cut !== NONE) this.result.tunnelCut = this.#narrator.firstClosing(cut);
+  }
+
   replies({ withdrawn }: RuleEdits): void {
     const { space, now, after } = this.#difference;
     const kept = Object.values(after.model.chains).flat();
@@ -343,6 +391,7 @@ export function outages(
   search.uplinks();
   search.device();
   search.vitalHosts();
+  search.ownTunnel();
   search.replies(edits);
   if (!circumstances.ownsNetworks) search.idleUplinks(edits);
   return { ...search.result, cutHosts: [...new Set(search.result.cutHosts)] };

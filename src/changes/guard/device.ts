@@ -24,6 +24,7 @@ import { judgeQuota } from './quota.ts';
 import { relabelled, renamesIn } from './renames.ts';
 import { stepRisks } from './step-risks.ts';
 import { FLOW_REASONS, judgeEdit } from './table.ts';
+import { tunnelOf } from './tunnel.ts';
 import { harmsIn, wordsFor } from './wording.ts';
 
 export interface DeviceCase extends Case {
@@ -120,7 +121,12 @@ export async function readCase(
     expiriesOn(engine, plan, controller.name, meanings),
   ]);
   const snapshot = packets.result;
-  const facts = new Facts(reading.result, snapshot?.now, siblingHosts(engine, controller));
+  const facts = new Facts(
+    reading.result,
+    snapshot?.now,
+    siblingHosts(engine, controller),
+    tunnelOf(controller, fleet.controllers),
+  );
   return {
     controller,
     meanings,

@@ -4,6 +4,7 @@ import type { Driver } from '../../model/driver.ts';
 import type { Meaning, MeaningOf, Surroundings, Topic, VitalHost } from '../../model/meanings.ts';
 import type { PacketModel } from '../../model/packets.ts';
 import type { Client, Network } from '../../model/views.ts';
+import { nextHopsToGateway, type Tunnel } from './tunnel.ts';
 
 interface Reading extends Surroundings {
   networks: Network[];
@@ -25,12 +26,14 @@ export async function readFacts(driver: Driver, topics: ReadonlySet<Topic>, call
 export class Facts {
   readonly reading: Reading;
   readonly vital: VitalHost[];
+  /** `isKnown`: the hosts that carry it are among the vital ones, in the role of the gateway's own. */
+  readonly tunnel?: Tunnel & { isKnown: boolean };
   /** Clients' names by address. */
   readonly names = new Map<string, string>();
   readonly #own: Set<string>;
   readonly #clients = new Map<string, Client>();
 
-  constructor(reading = NOTHING, model?: PacketModel, gear: readonly string[] = []) {
+  constructor(reading = NOTHING, model?: PacketModel, gear: readonly string[] = [], tunnel?: Tunnel) {
     this.reading = reading;
     const own = [...reading.networks, ...(model?.interfaces ?? [])].flatMap(({ addresses }) => addresses);
     this.#own = new Set(own.map((address) => address.replace(/\/.*/, '')));
@@ -42,8 +45,11 @@ export class Facts {
       // A client chooses its own name, and may choose another's.
       for (const ip of name ? ips : []) this.names.set(ip, namesakes.get(name) === 1 ? `${name}` : `${name} (${ip})`);
     }
+    const carriers = tunnel ? [...(tunnel.hosts ?? []), ...nextHopsToGateway(model)] : [];
+    const isSeen = Boolean(model?.management) || reading.vital.some(({ role }) => role === 'gatewarden');
+    this.tunnel = tunnel && { ...tunnel, isKnown: isSeen || tunnel.hosts !== undefined };
     this.vital = [
-      ...(model?.management?.sources ?? []).map((host) => ({ host, role: 'gatewarden' as const })),
+      ...[...(model?.management?.sources ?? []), ...carriers].map((host) => ({ host, role: 'gatewarden' as const })),
       ...reading.vital,
       ...gear.map((host) => ({ host, role: 'gear' as const })),
       ...(model?.routes ?? []).flatMap(({ gateway }) => (gateway ? { host: gateway, role: 'gear' as const } : [])),

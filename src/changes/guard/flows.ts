@@ -94,6 +94,7 @@ function circumstancesOf(plan: FlowCase): Circumstances {
       return where && dns ? { subnet: where, servers: dns } : [];
     }),
     vital: facts.vitalAddresses(),
+    tunnel: facts.tunnel && (facts.tunnel.isKnown ? 'known' : 'anywhere'),
     restorable: restores ? ownership.entries.flatMap(({ closed = [] }) => closed) : undefined,
     ownBlocks: new Set(ownership.entries.flatMap((entry) => entry.added.map(ruleKey))),
     isReversible: concerned.some((edit) => isMove(edit) || edit.removed.length > 0 || edit.added.some(isPort)),
@@ -157,6 +158,7 @@ export async function judgeFlows(plan: FlowCase): Promise<FlowVerdict & Pick<Imp
     unproved: [...new Set([...seen.unproved, ...(base.unproved ?? [])])],
     invariants: bound.invariants,
     cutHosts: [...new Set([...seen.cutHosts, ...(lasting?.cutHosts ?? [])])],
+    tunnelCut: seen.tunnelCut ?? lasting?.tunnelCut,
     webLoss: Math.max(seen.webLoss, lasting?.webLoss ?? 0),
     digest: (lasting ?? seen).digest,
     closed: (lasting ?? seen).closed,

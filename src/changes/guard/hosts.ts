@@ -3,9 +3,11 @@ import { rulesSinglingOut } from '../../analysis/dependents.ts';
 import { blocks, nameRule, ruleKey } from '../../analysis/engine/matcher.ts';
 import { type MeaningOf, ofKind, type VitalHost } from '../../model/meanings.ts';
 import type { Risk } from '../../model/risks.ts';
+import { isGuest } from '../../model/untrusted.ts';
 import { type Case, type Judge, risk } from './case.ts';
 import type { Edit } from './edits.ts';
 import type { Facts } from './facts.ts';
+import { cutsTunnel } from './tunnel.ts';
 
 type Reservation = MeaningOf<'reservation'>;
 
@@ -28,7 +30,12 @@ const ROLES: Record<VitalHost['role'], string> = {
 
 export function cutsVitalHost(host: string, facts: Facts): Risk[] {
   const role = facts.vitalAs(host)?.role;
-  if (!role) return [];
+  if (facts.tunnel && role === 'gatewarden') return cutsTunnel(`it runs through ${facts.nameOf(host)}`);
+  if (!role) {
+    const network = facts.networkHolding(facts.client(host)?.ips[0] ?? host);
+    const mayCarry = facts.tunnel?.isKnown === false && !(network && isGuest(network));
+    return mayCarry ? cutsTunnel(`it may be ${facts.nameOf(host)}`, false) : [];
+  }
   const detail = `${facts.nameOf(host)} is ${ROLES[role]}`;
   return risk(role === 'log' || role === 'time' ? 'trust' : 'outage', detail);
 }

@@ -5,6 +5,7 @@ import type { PacketModel } from '../../model/packets.ts';
 import type { Risk } from '../../model/risks.ts';
 import { risk } from './case.ts';
 import { type FlowCase, type FlowVerdict, isExplained, isFiltering } from './flows.ts';
+import { cutsTunnel } from './tunnel.ts';
 
 const MAX_STATES_CHECKED = 12;
 const FILTERS: readonly Meaning['kind'][] = ['rule', 'member', 'definition'];
@@ -40,7 +41,7 @@ function withoutOwnNetworks({ snapshot: { now }, edits, ownership }: FlowCase): 
   return { ...now, management: { ...management, destinations } };
 }
 
-export async function judgeAccess(
+async function judgeLastStretch(
   plan: FlowCase,
   controller: string,
   isProtected: boolean,
@@ -58,7 +59,9 @@ export async function judgeAccess(
       risks: [],
       isKept: onlyFilters && flows.unproved.length === 0 && !flows.touchesManagement,
     };
-  if (fate === 'kept') return { risks: [], isKept: !isProtected && (await survivesEachStep(plan)) };
+  // Only filters are followed on the way to a tunnel's far end.
+  const isWhole = !plan.facts.tunnel || (onlyFilters && flows.unproved.length === 0);
+  if (fate === 'kept') return { risks: [], isKept: isWhole && !isProtected && (await survivesEachStep(plan)) };
   if (fate === 'at risk') return { risks: risk('lock_out', "may cut Gatewarden's own access"), isKept: false };
   const way = `from ${now.management?.sources.join(' or ')} to port ${now.management?.port}`;
   const denial = `it would lock Gatewarden out of ${controller} (${way}), and no timed revert would catch that`;
@@ -67,4 +70,15 @@ export async function judgeAccess(
     isKept: false,
     denial: isProtected ? undefined : denial,
   };
+}
+
+export async function judgeAccess(
+  plan: FlowCase,
+  controller: string,
+  isProtected: boolean,
+  flows: FlowVerdict,
+): Promise<Access> {
+  const access = await judgeLastStretch(plan, controller, isProtected, flows);
+  if (flows.tunnelCut === undefined) return access;
+  return { ...access, risks: [...access.risks, ...cutsTunnel(flows.tunnelCut, plan.facts.tunnel?.isKnown)] };
 }

@@ -6,6 +6,7 @@ import { plannedId } from '../../model/packets.ts';
 import type { Risk } from '../../model/risks.ts';
 import { type Case, type Judge, risk } from './case.ts';
 import { keyOf } from './ledger.ts';
+import { cutsTunnel } from './tunnel.ts';
 
 type DnsRecord = MeaningOf<'dns_record'>;
 
@@ -137,6 +138,8 @@ export const blocksDomain: Judge<MeaningOf<'domain_block'>> = ({ domain: typed }
     (name) => isUnder(name, domain) && !own.has(name),
   );
   if (local) return risk('redirects', `it hides the local name ${local}`);
+  const needed = facts.tunnel?.domains.find((name) => isUnder(name, domain) || isUnder(domain, name));
+  if (needed) return cutsTunnel(`it may depend on ${needed}`);
   const server = [...facts.vital.map(({ host }) => host), TIME_SERVERS].find((host) => isUnder(host, domain));
   return server ? risk('trust', `the device itself may depend on ${server}`) : [];
 };

@@ -3,7 +3,7 @@ import type { SettingKinds, Vendor } from '../../model/vendor.ts';
 import { routeOf, via } from '../shared/route/route.ts';
 import { routeShape } from '../shared/ssh/settings.ts';
 import { tlsEndpoint } from '../shared/tls.ts';
-import { ANY_CONSOLE, CLOUD_EXAMPLE, cloudAddress, connectorPath } from './cloud/address.ts';
+import { ANY_CONSOLE, CLOUD_DOMAINS, CLOUD_EXAMPLE, cloudAddress, connectorPath } from './cloud/address.ts';
 import { type Module, MODULES, type UnifiSettings } from './settings.ts';
 
 const ACCESS_PORT = '12445';
@@ -108,8 +108,8 @@ export const unifi: Vendor<UnifiSettings> = {
   address: ({ url, consoleId, site, route }) =>
     // A console's id is the same by whatever route the cloud is reached.
     consoleId ? `${url}${connectorPath(consoleId)}/${site.toLowerCase()}` : `${url}/${site.toLowerCase()}${via(route)}`,
-  endpoints: ({ url, tls, route, access, modules }) => [
-    tlsEndpoint(url, tls, route),
+  endpoints: ({ url, consoleId, tls, route, access, modules }) => [
+    { ...tlsEndpoint(url, tls, route), relayDomains: consoleId ? CLOUD_DOMAINS : undefined },
     ...(access && modules.includes('access') ? [tlsEndpoint(access.url, access.tls, route, ['access', 'tls'])] : []),
   ],
   hostNames: {

@@ -131,11 +131,11 @@ export function snapshotOf(reading: Reading, path?: ManagementPath): PacketSnaps
 
 /** Unless we are on one of its own networks, NAT may lie between us, and only the state table tells our address. */
 async function managementPath(device: Device, { tables }: Reading, call: Call): Promise<ManagementPath | undefined> {
-  const { source, destination, port } = await connectionEnds(device.settings.url);
+  const { source, destination, port } = await connectionEnds(device.settings.url, device.settings.route);
   const subnets = tables['interfaces.interface'].flatMap(({ addresses }) => itemsOf(addresses));
   const own = subnets.map(hostOf);
   const dialled = own.includes(destination) ? [destination] : own;
-  if (own.includes(destination) && subnets.some((subnet) => contains(subnet, source)))
+  if (source && own.includes(destination) && subnets.some((subnet) => contains(subnet, source)))
     return { sources: [source], destinations: dialled, port };
   const filter = { rowCount: MOST_STATES, searchPhrase: own.includes(destination) ? destination : String(port) };
   const states =

@@ -32,14 +32,15 @@ interface Path {
 
 /** NAT may lie between us, so the state table is asked too. */
 async function managementPath(device: Device, names: Names, call: Call): Promise<Path> {
-  const { source: own, destination: address, port } = await connectionEnds(device.settings.url);
-  const filter = { rowCount: 1000, searchPhrase: address };
+  const { source: own, destination: address, port } = await connectionEnds(device.settings.url, device.settings.route);
+  const dialled = isIP(address) ? [address] : (names.addresses('(self)') ?? []);
+  const filter = { rowCount: 1000, searchPhrase: isIP(address) ? address : String(port) };
   const states =
     (await new Gaps().allow('states', device.api.search('diagnostics/firewall/query_states', call, filter))) ?? [];
   const seen = states
-    .filter((state) => state.dst_addr === address && Number(state.dst_port) === port)
+    .filter((state) => dialled.some((one) => contains(one, textOf(state.dst_addr))) && Number(state.dst_port) === port)
     .map((state) => textOf(state.src_addr));
-  const isDirect = own === address || names.networks.some((network) => isInside(network, own));
+  const isDirect = own && (own === address || names.networks.some((network) => isInside(network, own)));
   return { port, peers: isDirect ? [own] : seen.length > 0 ? [...new Set(seen)] : undefined };
 }
 

@@ -8,6 +8,9 @@ const CONSOLE_ID = /^[\w-]+(?::\d+)?$/;
 /** Stands for an account, while `gatewarden add` lists its consoles. */
 export const ANY_CONSOLE = '*';
 
+/** What a console dials to stay in reach of the cloud. */
+export const CLOUD_DOMAINS = ['ui.com', 'ubnt.com', 'amazonaws.com'];
+
 export const CLOUD_EXAMPLE = 'https://unifi.ui.com/consoles/ID/network/default';
 
 export interface CloudAddress {

@@ -5,7 +5,7 @@ import { readNetworks, readZones } from '../api/inventory.ts';
 import { ifSupported } from '../api/refusal.ts';
 import type { Site } from '../api/site.ts';
 import { idOf, text } from '../json.ts';
-import { managementHosts } from '../writer/conduct/lock-out.ts';
+import { managementHosts, seesOwnWay } from '../writer/conduct/lock-out.ts';
 import { Planning } from '../writer/planning.ts';
 import { meaningsOfRow } from './rows.ts';
 
@@ -27,7 +27,7 @@ async function vitalHosts(plan: Planning): Promise<VitalHost[]> {
     ifSupported(site.list('classic', 'rest/setting', call)),
   ]);
   return [
-    ...own.map((host) => ({ host, role: 'gatewarden' as const })),
+    ...own.map((host) => ({ host, role: seesOwnWay(plan) ? ('gatewarden' as const) : ('gear' as const) })),
     ...hostsIn('gear', devices, /^(?:mac|ip)$/),
     ...hostsIn('dns', networks, /^wan_dns\d$/),
     ...hostsIn('tunnel', networks, /^(?:ipsec_peer_ip|openvpn_remote_host|wireguard_client_peer_ip)$/),

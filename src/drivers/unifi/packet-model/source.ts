@@ -59,7 +59,10 @@ export function snapshotOf(reading: Reading, management?: ManagementPath): Packe
 
 /** The console does not tell whom it talks to. That is sure only where we dial the gateway from one of its networks. */
 async function managementPath(site: Site, interfaces: readonly PacketInterface[]): Promise<ManagementPath | undefined> {
-  const { source, destination, port } = await connectionEnds(site.settings.url);
+  const { url, route, consoleId } = site.settings;
+  if (consoleId) return undefined;
+  const { source, destination, port } = await connectionEnds(url, route);
+  if (!source) return undefined;
   const subnets = interfaces.flatMap(({ addresses }) => addresses);
   const isDirect = subnets.map(hostOf).includes(destination) && within(subnets.flatMap(rangesOf), rangesOf(source));
   return isDirect ? { sources: [source], destinations: [destination], port } : undefined;

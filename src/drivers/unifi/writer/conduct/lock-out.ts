@@ -1,5 +1,6 @@
 import { networkInterfaces } from 'node:os';
 import type { Fields } from '../../../../model/values.ts';
+import { isRouted } from '../../../shared/route/route.ts';
 import { networkHolding, rangesOf, within } from '../../addressing.ts';
 import { consoleIsGateway, readSysinfo } from '../../api/inventory.ts';
 import { isWireguardServer } from '../../catalogue/networks.ts';
@@ -73,9 +74,15 @@ function ownAddresses(): string[] {
   );
 }
 
-/** This machine and the console, by MAC or address. */
+/** This machine and the console, by MAC or address. Behind a hop or the cloud, this machine is not at the site. */
 export async function managementHosts(plan: Planning): Promise<string[]> {
-  return [...ownAddresses(), ...(await consoleOf(plan)).addresses];
+  const { route, consoleId } = plan.site.settings;
+  return [...(consoleId || isRouted(route) ? [] : ownAddresses()), ...(await consoleOf(plan)).addresses];
+}
+
+/** Whether those are all that the gateway depends on at the site. The console does not tell which host a hop is. */
+export function seesOwnWay({ site: { settings } }: Planning): boolean {
+  return Boolean(settings.consoleId) || !isRouted(settings.route);
 }
 
 /** Whether a client is this machine or the console, as far as can be seen from here. */
