@@ -9,8 +9,9 @@ import { rowsOfResource } from '../catalogue/lookup.ts';
 import { ruleInterfaces } from '../catalogue/rule-stores.ts';
 import type { Device } from '../device.ts';
 import { isEnabled } from '../rule-matching.ts';
-import { isSet, itemsOf, textOf } from '../wire.ts';
+import { itemsOf, textOf } from '../wire.ts';
 import { downloadConfig } from '../writer/config-file.ts';
+import { certificatesInUse } from './certificates.ts';
 import { dnsmasqServer, keaServer } from './dhcp.ts';
 
 const RULE_LISTS = ['firewall.filter', 'firewall.d_nat', 'firewall.source_nat', 'firewall.one_to_one'];
@@ -22,16 +23,11 @@ function subject(resource: string, row: Fields, noun: string): Pick<PostureFact,
 }
 
 async function certificates(device: Device, call: Call): Promise<PostureFact[]> {
-  const lists = ['trust.cert', 'trust.ca'].map(async (resource) =>
-    (await rowsOfResource(device, resource, call))
-      .filter((row) => isSet(row.valid_to) && isSet(row.in_use ?? row.refcount))
-      .map((row): PostureFact => ({
-        ...subject(resource, row, 'certificate'),
-        kind: 'expiry',
-        expiresAt: new Date(Number(row.valid_to) * 1000),
-      })),
-  );
-  return (await Promise.all(lists)).flat();
+  return (await certificatesInUse(device, call)).map(({ resource, row, expiresAt }) => ({
+    ...subject(resource, row, 'certificate'),
+    kind: 'expiry',
+    expiresAt,
+  }));
 }
 
 async function accounts(device: Device, call: Call): Promise<PostureFact[]> {
