@@ -13,7 +13,7 @@ const BYTE_ORDER_MARK = '\uFEFF';
 const LOCK_TRIES = 100;
 const LOCK_PAUSE_MS = 50;
 
-export type Sections = Record<'defaults' | 'controllers' | 'sites' | 'tokens', Entry> & { hasPolicy: boolean };
+export type Sections = Record<'defaults' | 'controllers' | 'sites' | 'tokens', Entry> & { policy: unknown };
 
 /** The file as written, unchecked: editing one entry must not need the secrets of all the others. */
 export function readSections(path: string): Sections {
@@ -28,7 +28,7 @@ export function readSections(path: string): Sections {
     controllers: section('controllers'),
     sites: section('sites'),
     tokens: section('tokens'),
-    hasPolicy: isFields(data) && 'policy' in data,
+    policy: isFields(data) ? data.policy : undefined,
   };
 }
 
@@ -72,13 +72,13 @@ function rewrite(path: string, original: string | undefined, text: string): void
 }
 
 /**
- * Makes all the edits or none, keeping every other byte. `check` sees the file as it is under the lock. The result takes
- * the edits back, and says whether it could: not if the file has been edited since.
+ * Makes all the edits or none, keeping every other byte. `check` sees the file as it is under the lock, and may add edits
+ * that depend on it. The result takes them back, and says whether it could: not if the file has been edited since.
  */
 export async function editConfig(
   path: string,
   edits: readonly Edit[],
-  check?: (now: Sections) => void,
+  check?: (now: Sections) => readonly Edit[] | void,
 ): Promise<() => Promise<boolean>> {
   const failed = (error: unknown): never => {
     throw new ConfigError(`Cannot edit ${path}: ${messageOf(error)}\nSet this by hand:\n\n${describeEdits(edits)}`);
@@ -92,11 +92,11 @@ export async function editConfig(
     }
   };
   const [original, edited] = await locked(() => {
-    check?.(readSections(path));
+    const more = check?.(readSections(path)) ?? [];
     try {
       const before = textOf(path);
       const mark = before?.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
-      const after = mark + spliced(path, before?.slice(mark.length) ?? '', ...edits);
+      const after = mark + spliced(path, before?.slice(mark.length) ?? '', ...edits, ...more);
       rewrite(path, before, after);
       return [before, after] as const;
     } catch (error) {

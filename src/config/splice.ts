@@ -1,6 +1,6 @@
 // Changes one value by splicing the text. Printing the parsed document again would lose the author's layout.
 import { isDeepStrictEqual } from 'node:util';
-import { Document, isCollection, isMap, isNode, isPair, isScalar, type Pair, visit, type YAMLMap } from 'yaml';
+import { Document, isCollection, isMap, isNode, isPair, isScalar, isSeq, type Pair, visit, type YAMLMap, type YAMLSeq } from 'yaml';
 import { isFields } from '../model/values.ts';
 import type { Entry } from './controllers.ts';
 import { ConfigDocument } from './document.ts';
@@ -81,7 +81,21 @@ function addKey(text: string, map: YAMLMap, added: Entry, depth: number, indent:
   return { from: at, to: at, text: `${spaced ? '\n' : ''}${lines}` };
 }
 
+/** A list that only grows keeps its items as they are written, with their comments. */
+function replaceItems(text: string, list: YAMLSeq, items: readonly unknown[]): Splice {
+  const grows = isDeepStrictEqual(list.toJSON(), items.slice(0, list.items.length));
+  const added = items.slice(grows ? list.items.length : 0).map((item) => render(item, 0));
+  const end = endOf(list.items.at(-1), text);
+  if (list.flow && grows) return { from: end, to: end, text: added.map((item) => `, ${item}`).join('') };
+  if (list.flow) return { from: startOf(list), to: endOf(list, text), text: render(items, 0) };
+  const column = columnOf(list, text);
+  const lines = added.map((item) => linesAt(`- ${item}`, column)).join('');
+  const at = endOfBlock(text, end, column);
+  return grows ? { from: at, to: at, text: lines } : { from: startOf(list), to: end, text: lines.trimStart() };
+}
+
 function replaceValue(text: string, map: YAMLMap, pair: Pair, value: unknown, depth: number, indent: number): Splice {
+  if (isSeq(pair.value) && pair.value.items.length > 0 && Array.isArray(value)) return replaceItems(text, pair.value, value);
   const afterColon = text.indexOf(':', endOf(pair.key, text)) + 1;
   const to = Math.max(afterColon, endOf(pair, text));
   if (isMap(pair.value) && !pair.value.flow) {

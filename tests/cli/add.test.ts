@@ -13,11 +13,11 @@ const UNTRIED = { type: 'unifi', set: ['api_key=typed-secret'], check: false };
 describe.each(TYPES)('add %s', (type) => {
   it('asks, hides secrets, and writes an entry that works', async () => {
     const { address, credentials, fingerprint, sim } = await device(type);
-    const user = shell(undefined, {}, [type, ...Object.values(credentials), true]);
+    const user = shell(undefined, {}, [true, type, ...Object.values(credentials), true]);
     await add('dev', address, {}, user.context);
 
     expect(user.stderr()).toContain(fingerprint);
-    expect(user.asked.slice(1, -1).map(({ hidden }) => hidden)).toEqual(
+    expect(user.asked.slice(2, -1).map(({ hidden }) => hidden)).toEqual(
       Object.keys(credentials).map((key) => key !== 'username'),
     );
     for (const [key, value] of Object.entries(credentials).filter(([key]) => key !== 'username')) {
@@ -36,7 +36,7 @@ describe.each(TYPES)('add %s', (type) => {
     await expect(
       add('dev', address, { type, set, fingerprint: [WRONG_PIN], yes: true }, script.context),
     ).rejects.toThrow(fingerprint);
-    await expect(add('dev', address, { type, set }, shell(undefined, {}, [false]).context)).rejects.toThrow(
+    await expect(add('dev', address, { type, set }, shell(undefined, {}, [true, false]).context)).rejects.toThrow(
       'Not trusted',
     );
     expect([sim.traffic.requests, readdirSync(script.cwd)]).toEqual([0, []]);
@@ -90,7 +90,7 @@ it('takes flags for a script, and only adds to the file', async () => {
 
 it('offers a console’s sites', async () => {
   const { address, set } = await device('unifi', { sites: [{ name: 'x7k2', desc: 'Cabin' }] });
-  const user = shell(undefined, {}, ['x7k2']);
+  const user = shell(undefined, {}, [true, 'x7k2']);
   await add('cabin', address, { type: 'unifi', set, yes: true }, user.context);
   expect(parse(user.read()).controllers.cabin.site).toBe('x7k2');
 });

@@ -64,6 +64,22 @@ describe('offline', () => {
     await expect(check(undefined, {}, shell(FIREWALL, variables).context)).rejects.toThrow(message);
   });
 
+  const approver = (more = '') => `tokens: { me: { token: ${TOKEN}, role: approve${more} } }`;
+  it.each([
+    ['', true],
+    [approver(), false],
+    [approver(', expires: 2020-01-01'), true],
+    [approver(', controllers: [other]'), true],
+    ['policy: [{ effect: allow }]', true],
+    ['policy: [{ match: { op: delete }, effect: approve }, { effect: deny }]', true],
+    ['policy: [{ match: { risk: high }, effect: deny }, { effect: allow }]', false],
+    ['policy: [{ match: { risk: ordinary }, effect: allow }]', false],
+  ])('with a writable device and %j, a warning of no approver is %s', async (rest, warns) => {
+    const user = shell(`${FIREWALL}    writable: true\n${rest}`);
+    await check(undefined, {}, user.context);
+    expect(user.stdout().includes('changes to fw can wait for a person')).toBe(warns);
+  });
+
   it('fails on a faulty config, also as JSON, and on none', async () => {
     const user = shell(`${FIREWALL}    tag: x\n`);
     await expect(check(undefined, {}, user.context)).rejects.toThrow('Did you mean tags');

@@ -1,8 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { connect } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
-import ssh2 from 'ssh2';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import type { CommandContext } from '../../src/cli/setup/context.ts';
@@ -33,25 +30,12 @@ export async function device(type: (typeof TYPES)[number], options: object = {})
   };
 }
 
-/** An SSH server that forwards to loopback ports. */
-export async function startJumpHost() {
-  const server = new ssh2.Server({ hostKeys: [ssh2.utils.generateKeyPairSync('ed25519').private] }, (client) => {
-    client.on('error', () => {}).on('authentication', (login) => login.accept());
-    client.on('tcpip', (accept, _reject, { destPort }) => {
-      const channel = accept();
-      pipeline(channel, connect(destPort, '127.0.0.1'), channel, () => {});
-    });
-  });
-  await new Promise<void>((listening) => server.listen(0, '127.0.0.1', listening));
-  onTestFinished(() => void server.close());
-  return { entry: { host: `127.0.0.1:${(server.address() as any).port}`, username: 'hop', password: 'hop-password' } };
-}
-
 /** A user at a shell. With `answers` it is a terminal, and each question takes the next one. */
 export function shell(config?: object | string, variables: Record<string, string> = {}, answers?: unknown[]) {
   const text = typeof config === 'object' ? stringify(config, { lineWidth: 0 }) : config;
   const place = workspace(text === undefined ? {} : { 'controllers.yaml': text }, variables);
   const printed: string[] = [];
+  const exit = { failed: false };
   const said: string[] = [];
   const asked: { message: string; hidden?: boolean }[] = [];
   const answer = async (message: string, options?: any): Promise<any> => {
@@ -64,12 +48,14 @@ export function shell(config?: object | string, variables: Record<string, string
     cwd: place.cwd,
     print: (line) => void printed.push(line),
     say: (line) => void said.push(line),
+    fail: () => void (exit.failed = true),
     prompts: answers && { text: answer, confirm: answer, select: answer },
   };
   return {
     ...place,
     context,
     asked,
+    exit,
     stdout: () => printed.join('\n'),
     stderr: () => said.join('\n'),
     json: () => JSON.parse(printed.at(-1)!),

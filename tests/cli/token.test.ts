@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { token } from '../../src/cli/setup/token.ts';
 import { tokenDigest } from '../../src/config/tokens.ts';
@@ -33,6 +34,16 @@ it('saves only the hash, with its limits, and never over another', async () => {
   expect((saved.expiresAt - Date.now()) / 86_400_000).toBeCloseTo(2);
   expect(user.read()).not.toContain(user.json().token);
   await expect(token('CI', { save: true }, user.context)).rejects.toThrow('already has a token');
+});
+
+it('makes no config file unless asked to', async () => {
+  const [script, doubter, sure] = [shell(), shell(undefined, {}, [false]), shell(undefined, {}, [true])];
+  for (const user of [script, doubter]) {
+    await expect(token('me', { save: true }, user.context)).rejects.toThrow('No config file was found');
+    expect([user.stdout(), readdirSync(user.cwd)]).toEqual(['', []]);
+  }
+  await token('me', { save: true }, sure.context);
+  expect(sure.load().tokens).toHaveLength(1);
 });
 
 it.each([

@@ -4,7 +4,8 @@ import { parse } from 'yaml';
 import { check } from '../../src/cli/setup/check.ts';
 import { trust } from '../../src/cli/setup/trust.ts';
 import { FIREWALL } from '../config/support.ts';
-import { device, shell, startJumpHost, TYPES, WRONG_PIN } from './setup-support.ts';
+import { startHop } from '../support/hops.ts';
+import { device, shell, TYPES, WRONG_PIN } from './setup-support.ts';
 
 describe.each(TYPES)('trust %s', (type) => {
   it('shows old and new, and changes nothing but the pin, once confirmed', async () => {
@@ -54,14 +55,11 @@ it('fails when the pinned device is not the one that --fingerprint names', async
 
 it('pins a jump host under defaults first, and then the router behind it', async () => {
   const { bare, fingerprint } = await device('routeros');
-  const jump = await startJumpHost();
-  const user = shell({ defaults: { routeros: { jump: jump.entry } }, controllers: { r: bare } });
+  const { host_key, ...jump } = (await startHop('jump')).route.jump;
+  const user = shell({ defaults: { routeros: { jump } }, controllers: { r: bare } });
   await trust('r', { yes: true }, user.context);
   const { defaults, controllers } = parse(user.read());
-  expect(defaults.routeros.jump).toEqual({
-    ...jump.entry,
-    host_key: { fingerprint: expect.stringMatching(/^SHA256:/) },
-  });
+  expect(defaults.routeros.jump).toEqual({ ...jump, host_key });
   expect(controllers.r).toEqual({ ...bare, host_key: { fingerprint } });
   expect(await check('r', {}, user.context)).toBe(true);
 });

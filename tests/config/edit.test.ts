@@ -98,3 +98,33 @@ describe('the file', () => {
     expect(readFileSync(path, 'utf8')).toBe(text);
   });
 });
+
+it.each([
+  '',
+  '{}',
+  '{ controllers: { a: { k: 1 } } }',
+  'controllers:\n  a:\n    k: 1',
+  'sites:\n  home:\n  - a\ncontrollers:\n  a: { k: 1 } # mine\n',
+  'policy:\n- effect: allow\nsites:\ncontrollers:\n',
+])('makes many edits in one pass: %j', (before) => {
+  const edits = [
+    { keys: ['sites', 'home'], value: ['a', 'b'] },
+    { keys: ['controllers', 'b'], value: { k: 2 } },
+    { keys: ['controllers', 'a', 'k'], value: 3 },
+    { keys: ['controllers', 'a', 'writable'], value: true },
+    { keys: ['controllers', 'c'], value: { k: 4 } },
+    { keys: ['policy'], value: [{ effect: 'deny' }] },
+  ];
+  expect(parse(spliced('f', before, ...edits))).toEqual({
+    controllers: { a: { k: 3, writable: true }, b: { k: 2 }, c: { k: 4 } },
+    sites: { home: ['a', 'b'] },
+    policy: [{ effect: 'deny' }],
+  });
+});
+
+it.each([
+  ['s:\n  - a # first\n', 's:\n  - a # first\n  - b\n'],
+  ['s: ["a"] # first\n', 's: ["a", b] # first\n'],
+])('keeps the comments of a list that grows: %j', (before, after) => {
+  expect(spliced('f', before, { keys: ['s'], value: ['a', 'b'] })).toBe(after);
+});

@@ -1,5 +1,6 @@
 import type { Changes } from '../../changes/changes.ts';
 import { isRememberedApprover, VARIABLE_APPROVER } from '../../changes/known-approver.ts';
+import { nameIn, readSections } from '../../config/edit.ts';
 import { ConfigError } from '../../config/errors.ts';
 import { runningGateways } from '../../config/running.ts';
 import { readSettings, SETTINGS } from '../../config/settings.ts';
@@ -22,11 +23,14 @@ const BECOME_ONE =
   `${VARIABLE}, and keeps that token from the agent.`;
 const NO_TOKEN = `this needs the token of an approver in ${VARIABLE}. ${BECOME_ONE}`;
 
-/** The variable both presents a token and defines one, which clashes if the file lists that token already. */
+/** The variable both presents a token and defines one, which may clash with a caller of the file. */
 function open(config: string | undefined): { runtime: Runtime; variableDefines: boolean } {
   const { [VARIABLE]: literal, [`${VARIABLE}_FILE`]: file, ...env } = process.env;
   try {
-    return { runtime: openRuntime({ mode: 'command', config }), variableDefines: Boolean(literal ?? file) };
+    const runtime = openRuntime({ mode: 'command', config });
+    const { path } = runtime.config();
+    const isListed = path !== undefined && nameIn(readSections(path).tokens, VARIABLE_APPROVER) !== undefined;
+    return { runtime, variableDefines: Boolean(literal ?? file) && !isListed };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     return { runtime: openRuntime({ mode: 'command', config, env }), variableDefines: false };

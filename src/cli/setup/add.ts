@@ -1,138 +1,64 @@
-import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { isName, NAME_RULE } from '../../config/common-kinds.ts';
-import { nameIn, type Sections } from '../../config/edit.ts';
-import { ConfigError } from '../../config/errors.ts';
-import { vendors } from '../../drivers/index.ts';
-import { withDeadline } from '../../fleet/deadline.ts';
-import { GatewayError, messageOf } from '../../model/errors.ts';
-import type { CheckStep } from '../../model/views.ts';
-import { printable } from '../result-text.ts';
-import { type ConfigFile, openConfigFile } from './config-file.ts';
-import type { CommandContext, CommonFlags } from './context.ts';
-import { checkDevice, formatSteps, passed } from './device-check.ts';
-import { Draft, vendorOf } from './draft.ts';
-import { endpointsOf } from './identity.ts';
-import { askCredentials, type EntryFlags, entryFromFlags, pathsFor, withSecretsInFiles } from './new-entry.ts';
-import { expectedFingerprints, pinEndpoints, type PinFlags } from './pinning.ts';
-import { saveEdits } from './save.ts';
+import { formatTable } from '../result-text.ts';
+import { confirmNewFile, openConfigFile } from './config-file.ts';
+import type { CommandContext } from './context.ts';
+import type { Draft } from './draft.ts';
+import { type DeviceFlags, gatherDevices, type NewDevices } from './new-devices.ts';
+import { saveDevices } from './save-devices.ts';
 
-export interface AddFlags extends CommonFlags, EntryFlags, PinFlags {
-  type?: string;
-  /** False for `--no-check`. */
-  check?: boolean;
+export function factsOf(draft: Draft): {
+  name: string;
+  type: string;
+  address: string;
+  site?: string;
+  writable: boolean;
+} {
+  const { name, vendor, site } = draft;
+  return { name, type: vendor.type, address: draft.address(), site, writable: draft.controller().writable };
 }
 
-async function askType({ prompts }: CommandContext): Promise<string> {
-  const options = vendors.map(({ type, label }) => ({ value: type, label }));
-  if (prompts) return prompts.select('Kind of device', options);
-  throw new ConfigError(`--type is needed: ${vendors.map(({ type }) => type).join(', ')}.`);
+export function deviceTable(drafts: readonly Draft[]): string {
+  const rows = drafts
+    .map(factsOf)
+    .map(({ name, type, address, site, writable }) => [name, type, address, site, writable ? 'writable' : 'read-only']);
+  return formatTable(['controller', 'type', 'address', 'site', 'access'], rows);
 }
 
-function requireWhole(draft: Draft): void {
-  try {
-    draft.controller();
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error;
-    throw new ConfigError(
-      `${error.message}\nGive a key with --set KEY=VALUE, --set-env KEY=VARIABLE or --set-file KEY=PATH.`,
-    );
-  }
+export function leftOut({ failures, present }: NewDevices): { failed: object[]; present: object[] } {
+  return {
+    failed: [...failures].map(([{ name }, error]) => ({ name, error })),
+    present: [...present].map(([{ name }, known]) => ({ name, as: known })),
+  };
 }
 
-/** Fills in keys such as a console's site from what the device offers. */
-async function choose(draft: Draft, context: CommandContext): Promise<void> {
-  const controller = draft.controller();
-  const driver = await draft.vendor.open(controller);
-  // The check that follows says better why a device does not answer.
-  const choices = await withDeadline(
-    draft.name,
-    controller.timeoutMs,
-    undefined,
-    async (call) => (await driver.choices?.(call)) ?? [],
-  )
-    .catch(() => [])
-    .finally(() => driver.close());
-  for (const { key, options } of choices) {
-    if (key in draft.entry || key in draft.inherited || options.length === 0) continue;
-    const shown = options.map(({ value, label }) => ({ value, label: printable(label) }));
-    const values = printable(options.map(({ value }) => value).join(', '));
-    if (options.length === 1) draft.entry[key] = options[0]?.value;
-    else if (context.prompts) draft.entry[key] = await context.prompts.select(`Which ${key}?`, shown);
-    else context.say(`The default ${key} is used. --set ${key}=… takes: ${values}.`);
-  }
-}
-
-async function tryDevice(draft: Draft, flags: AddFlags, context: CommandContext): Promise<CheckStep[]> {
-  const trustGiven = endpointsOf(draft.controller()).every(({ trust }) => Object.values(trust ?? {}).some(Boolean));
-  if (!trustGiven || flags.fingerprint) await pinEndpoints(draft, flags, context);
-  await choose(draft, context);
-  const steps = await checkDevice(draft.controller());
-  context.say(formatSteps(steps));
-  if (passed(steps) || (await context.prompts?.confirm('Save it anyway?'))) return steps;
-  throw new ConfigError('Nothing was saved. Put that right and try again, or save it untried with --no-check.');
-}
-
-function pinUnseen(draft: Draft, flags: AddFlags): void {
-  for (const [index, endpoint] of endpointsOf(draft.controller()).entries()) {
-    const fingerprint = expectedFingerprints(flags, endpoint)[index];
-    if (fingerprint) draft.pin(endpoint.pinKey, fingerprint);
-  }
-}
-
-async function save(
-  draft: Draft,
-  file: ConfigFile,
-  refuseTaken: (now: Sections) => void,
+export async function add(
+  name: string | undefined,
+  address: string | undefined,
+  flags: DeviceFlags,
   context: CommandContext,
-): Promise<string[]> {
-  const made: string[] = [];
-  try {
-    const entry = withSecretsInFiles(draft, dirname(file.path), made);
-    await saveEdits(file, [{ keys: ['controllers', draft.name], value: entry }], context, { check: refuseTaken });
-    return made;
-  } catch (error) {
-    for (const path of made) rmSync(path);
-    throw error instanceof GatewayError ? error : new ConfigError(`Cannot store the secrets: ${messageOf(error)}`);
-  }
-}
-
-export async function add(name: string, address: string, flags: AddFlags, context: CommandContext): Promise<void> {
-  if (!isName(name)) throw new ConfigError(`The name comes first, then the address: ${NAME_RULE}`);
+): Promise<void> {
   const file = openConfigFile(flags, context);
-  const refuseTaken = ({ controllers }: Sections): void => {
-    if (nameIn(controllers, name) === undefined) return;
-    throw new ConfigError(
-      `There is already a controller ${name}. Choose another name, or pin it anew with "gatewarden trust ${name}".`,
-    );
-  };
-  refuseTaken(file);
+  // A script that adds the first device has asked for the file.
+  if (context.prompts) await confirmNewFile(file, context);
+  const found = await gatherDevices(name, address, flags, file, context);
+  const { drafts, failures, steps } = found;
+  const { secretFiles = [], refused = false } =
+    drafts.length > 0 ? await saveDevices(drafts, file, context, { keep: flags.check === false }) : {};
+  if (failures.size > 0) context.fail?.();
 
-  const vendor = vendorOf(flags.type ?? (await askType(context)));
-  const pathForFile = pathsFor(file.path, context.cwd);
-  const draft = new Draft(name, entryFromFlags(vendor, address, flags, pathForFile), file);
-  if (context.prompts) await askCredentials(draft, context.prompts, pathForFile);
-  requireWhole(draft);
-  if (flags.check === false) pinUnseen(draft, flags);
-  const steps = flags.check === false ? [] : await tryDevice(draft, flags, context);
-  const { settings, writable } = draft.controller();
-  const secretFiles = await save(draft, file, refuseTaken, context);
-
-  const result = {
-    name,
-    type: vendor.type,
-    address: vendor.address(settings),
-    writable,
-    config: file.path,
-    secret_files: secretFiles,
-    steps,
-  };
+  const one = steps && drafts[0] && factsOf(drafts[0]);
+  if (flags.json) {
+    const devices = one ? { ...one, steps } : { added: drafts.map(factsOf), ...leftOut(found) };
+    return context.print(JSON.stringify({ ...devices, config: file.path, secret_files: secretFiles, refused }));
+  }
+  const what = one?.name ?? `${drafts.length} controller${drafts.length === 1 ? '' : 's'}`;
+  const access = one ? `, ${one.writable ? 'writable' : 'read-only until it has "writable: true"'}` : '';
   const lines = [
-    `Added ${name} to ${file.path}, ${writable ? 'writable' : 'read-only until it has "writable: true"'}.`,
-    ...(secretFiles.length > 0
-      ? [`Its secrets are in ${dirname(secretFiles[0] ?? '')}, which only this user can read.`]
-      : []),
-    `"gatewarden verify ${name}" tries every read on it, and says what works.`,
+    !one && drafts.length > 0 && deviceTable(drafts),
+    refused ? `Saved ${what} in ${file.path}, but see the faults above.` : `Added ${what} to ${file.path}${access}.`,
+    secretFiles[0] && `The secrets are in ${dirname(secretFiles[0])}, which only this user can read.`,
+    failures.size > 0 && `${failures.size} failed. Put that right and run this again: it skips the others.`,
+    one && !refused && `"gatewarden verify ${one.name}" tries every read on it, and says what works.`,
   ];
-  context.print(flags.json ? JSON.stringify(result) : lines.join('\n'));
+  context.print(lines.filter(Boolean).join('\n'));
 }

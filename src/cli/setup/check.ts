@@ -11,11 +11,9 @@ import { type Controller, selectorsOf, selects } from '../../model/controller.ts
 import { messageOf } from '../../model/errors.ts';
 import { didYouMean } from '../../model/suggest.ts';
 import type { CommandContext, CommonFlags } from './context.ts';
-import { checkDevice, formatSteps, passed } from './device-check.ts';
+import { checkDevice, CHECKS_AT_ONCE, formatSteps, passed } from './device-check.ts';
 import { formatOverview, overview } from './overview.ts';
 import { approverWarnings } from './welcome.ts';
-
-const CHECKS_AT_ONCE = 16;
 
 export interface CheckFlags extends CommonFlags {
   all?: boolean;

@@ -34,6 +34,9 @@ export interface CommonFlags {
   json?: boolean;
 }
 
+/** The person pressed Ctrl-C at a question. */
+export class Cancelled extends ConfigError {}
+
 async function ask<Answer>(
   question: (inquirer: typeof import('@inquirer/prompts')) => Promise<Answer>,
 ): Promise<Answer> {
@@ -41,7 +44,7 @@ async function ask<Answer>(
     return await question(await import('@inquirer/prompts'));
   } catch (error) {
     if (error instanceof Error && error.name === 'ExitPromptError')
-      throw new ConfigError('Cancelled. Nothing was saved.');
+      throw new Cancelled('Cancelled. Nothing was saved.');
     throw error;
   }
 }

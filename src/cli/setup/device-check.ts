@@ -1,6 +1,5 @@
 import { lookup } from 'node:dns/promises';
-import { once } from 'node:events';
-import { connect, isIP } from 'node:net';
+import { isIP } from 'node:net';
 import { withDeadline } from '../../fleet/deadline.ts';
 import type { Call } from '../../model/call.ts';
 import type { Controller } from '../../model/controller.ts';
@@ -10,35 +9,42 @@ import type { Endpoint } from '../../model/vendor.ts';
 import type { CheckStep } from '../../model/views.ts';
 import { Scrubber } from '../../privacy/scrubber.ts';
 import { printable } from '../result-text.ts';
-import { endpointsOf, hasAuthority, identityName, socketName, trustKind } from './identity.ts';
+import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
 
 type Finding = Omit<CheckStep, 'step'>;
 
 const MARKS = { ok: 'ok', warning: 'warning', failed: 'FAILED' };
-const REMEDIES = {
-  dns: 'Check the spelling and this machine’s resolver, or use the address.',
-  tcp: 'Check the address and port, that the service is on, and that the device’s firewall lets this machine in.',
-};
+const DNS_REMEDY = 'Check the spelling and this machine’s resolver, or use the address.';
+const TIME_TO_EXPLAIN_MS = 500;
+export const CHECKS_AT_ONCE = 16;
 
 function codeOf(error: unknown): string {
   return hasCode(error, 'timeout') ? 'no answer' : String((error as NodeJS.ErrnoException).code);
 }
 
-async function resolveName({ host }: Endpoint): Promise<Finding> {
+/** The hop that is being waited for learns of the deadline first, and so gets to name itself. */
+export function withinRoute<Result>(
+  name: string,
+  timeoutMs: number,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  return withDeadline(name, timeoutMs + TIME_TO_EXPLAIN_MS, undefined, () => work(AbortSignal.timeout(timeoutMs)));
+}
+
+async function resolveName(host: string): Promise<Finding> {
   if (isIP(host)) return { outcome: 'ok', detail: `${host} is an address` };
   const found = await lookup(host, { all: true });
   return { outcome: 'ok', detail: `${host} is ${found.map(({ address }) => address).join(', ')}` };
 }
 
-async function dial(endpoint: Endpoint, { signal }: Call): Promise<Finding> {
-  const socket = connect({ host: endpoint.host, port: endpoint.port });
-  await once(socket, 'connect', { signal }).finally(() => socket.destroy());
-  return { outcome: 'ok', detail: `${socketName(endpoint)} accepts connections` };
+async function reach(endpoint: Endpoint, signal: AbortSignal): Promise<Finding> {
+  await endpoint.reach(signal);
+  return { outcome: 'ok', detail: `${placeName(endpoint)} accepts connections` };
 }
 
-async function identify(name: string, endpoint: Endpoint, { signal }: Call): Promise<Finding> {
+async function identify(name: string, endpoint: Endpoint, signal: AbortSignal): Promise<Finding> {
   const shown = await endpoint.fingerprint(signal);
-  const what = `the ${identityName(endpoint)} of ${socketName(endpoint)}`;
+  const what = `the ${identityName(endpoint)} of ${placeName(endpoint)}`;
   const remedy = `If that is the device’s own, run "gatewarden trust ${name}".`;
   const kind = trustKind(endpoint);
   if (kind === 'insecure')
@@ -48,7 +54,7 @@ async function identify(name: string, endpoint: Endpoint, { signal }: Call): Pro
     if (shown === endpoint.pinned) return { outcome: 'ok', detail: `${what} is the pinned one` };
     return { outcome: 'failed', detail: `${what} has changed from ${endpoint.pinned} to ${shown}.`, remedy };
   }
-  if (await hasAuthority(endpoint, signal)) return { outcome: 'ok', detail: `${what} is from a trusted authority` };
+  if (await endpoint.hasAuthority?.(signal)) return { outcome: 'ok', detail: `${what} is from a trusted authority` };
   return { outcome: 'failed', detail: `${what} is not trusted. It is ${shown}.`, remedy };
 }
 
@@ -60,25 +66,22 @@ async function walk(controller: Controller): Promise<CheckStep[]> {
   const inTime = <Result>(work: (call: Call) => Promise<Result>): Promise<Result> =>
     withDeadline(controller.name, controller.timeoutMs, undefined, work);
   const failure = (error: unknown): Finding => ({ outcome: 'failed', detail: messageOf(error) });
+  const onRoute = (work: (signal: AbortSignal) => Promise<Finding>): Promise<Finding> =>
+    withinRoute(controller.name, controller.timeoutMs, work).catch(failure);
   const steps: CheckStep[] = [];
 
   for (const endpoint of endpointsOf(controller)) {
-    for (const step of endpoint.via ? [] : (['dns', 'tcp'] as const)) {
-      const target = step === 'dns' ? `cannot look up ${endpoint.host}` : `cannot connect to ${socketName(endpoint)}`;
-      const finding = await inTime((call) => (step === 'dns' ? resolveName(endpoint) : dial(endpoint, call))).catch(
-        (error: unknown): Finding => ({
-          outcome: 'failed',
-          detail: `${target} (${codeOf(error)}).`,
-          remedy: REMEDIES[step],
-        }),
-      );
-      steps.push({ step, ...finding });
-      if (!passed(steps)) return steps;
-    }
-    steps.push({
-      step: 'identity',
-      ...(await inTime((call) => identify(controller.name, endpoint, call)).catch(failure)),
+    // Only the first hop is looked up here. It resolves the names behind it.
+    const { host } = endpoint.proxy ?? endpoint;
+    const unresolved = (error: unknown): Finding => ({
+      outcome: 'failed',
+      detail: `cannot look up ${endpoint.proxy ? 'the proxy ' : ''}${host} (${codeOf(error)}).`,
+      remedy: DNS_REMEDY,
     });
+    if (!endpoint.via) steps.push({ step: 'dns', ...(await inTime(() => resolveName(host)).catch(unresolved)) });
+    if (passed(steps)) steps.push({ step: 'tcp', ...(await onRoute((signal) => reach(endpoint, signal))) });
+    if (passed(steps))
+      steps.push({ step: 'identity', ...(await onRoute((signal) => identify(controller.name, endpoint, signal))) });
     if (!passed(steps)) return steps;
   }
 

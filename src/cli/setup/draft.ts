@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { isName } from '../../config/common-kinds.ts';
 import { controllerFrom, type Entry } from '../../config/controllers.ts';
 import { ConfigError } from '../../config/errors.ts';
 import { setIn } from '../../config/variables.ts';
@@ -11,10 +12,24 @@ import type { Pinnable } from './pinning.ts';
 
 export function vendorOf(type: unknown): Vendor {
   const typed = typeof type === 'string' ? type.trim().toLowerCase() : '';
-  const vendor = vendors.find((known) => known.type === typed);
+  const vendor = vendors.find(
+    (known) =>
+      [known.label, ...known.label.split(' ')].some((word) => word.toLowerCase() === typed) || known.type === typed,
+  );
   if (vendor) return vendor;
   const types = vendors.map((known) => known.type);
   throw new ConfigError(`The type must be one of ${types.join(', ')}.${typed && didYouMean(typed, types)}`);
+}
+
+/** A label as people write it, such as "Café Nord", as a name: cafe-nord. Empty if nothing of it is left. */
+export function nameFrom(label: string): string {
+  if (isName(label)) return label;
+  const words = label
+    .normalize('NFKD')
+    .replaceAll(/\p{M}/gu, '')
+    .toLowerCase()
+    .match(/[a-z\d]+/g);
+  return words?.join('-').slice(0, 63) ?? '';
 }
 
 /** One entry while a command works on it, before anything is saved. */
@@ -22,6 +37,10 @@ export class Draft implements Pinnable {
   readonly name: string;
   readonly vendor: Vendor;
   readonly entry: Entry;
+  /** The site that it joins. */
+  site?: string;
+  /** It came from a list of many. */
+  listed = false;
   readonly #file: ConfigFile;
 
   constructor(name: string, entry: Entry, file: ConfigFile) {
@@ -39,6 +58,20 @@ export class Draft implements Pinnable {
   controller(): Controller {
     const { env, path, defaults } = this.#file;
     return controllerFrom(this.vendor, this.entry, this.name, { env, directory: dirname(path) }, defaults);
+  }
+
+  address(): string {
+    return this.vendor.address(this.controller().settings);
+  }
+
+  faults(): string[] {
+    try {
+      this.controller();
+      return [];
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      return error.message.split('\n');
+    }
   }
 
   /** A pin takes the place of any other way to verify. */

@@ -1,16 +1,18 @@
-import { connectTrusted } from '../../drivers/shared/tls.ts';
+import { hostAndPort } from '../../drivers/shared/route/route.ts';
 import type { Controller } from '../../model/controller.ts';
-import { hasCode } from '../../model/errors.ts';
 import type { Endpoint } from '../../model/vendor.ts';
 
-/** A jump host comes before what lies behind it. */
+/** A jump host comes before what lies behind it, and only once. */
 export function endpointsOf({ vendor, settings }: Controller): Endpoint[] {
   const withHops = (endpoint: Endpoint): Endpoint[] => [...(endpoint.via ? withHops(endpoint.via) : []), endpoint];
-  return vendor.endpoints(settings).flatMap(withHops);
+  const all = vendor.endpoints(settings).flatMap(withHops);
+  return [...new Map(all.map((endpoint) => [endpoint.pinKey.join(), endpoint])).values()];
 }
 
-export function socketName({ host, port }: Endpoint): string {
-  return `${host.includes(':') ? `[${host}]` : host}:${port}`;
+/** With the hops before it, since sites behind different ones often use the same address. */
+export function placeName(endpoint: Endpoint): string {
+  const hop = endpoint.via ? placeName(endpoint.via) : endpoint.proxy && hostAndPort(endpoint.proxy);
+  return `${hostAndPort(endpoint)}${hop ? ` via ${hop}` : ''}`;
 }
 
 export function identityName({ protocol }: Endpoint): string {
@@ -24,17 +26,4 @@ export function trustKind({ protocol, pinned, trust }: Endpoint): TrustKind {
   if (protocol === 'ssh') return trust?.knownHosts ? 'known_hosts' : 'none';
   if (trust?.insecure) return 'insecure';
   return trust?.ca ? 'ca_file' : 'system';
-}
-
-/** Whether the system's authorities, or those of `ca_file`, vouch for its certificate. Nothing is sent. */
-export async function hasAuthority(endpoint: Endpoint, signal: AbortSignal): Promise<boolean> {
-  if (endpoint.protocol !== 'tls') return false;
-  const target = { url: `https://${socketName(endpoint)}`, trust: { ca: endpoint.trust?.ca }, controller: '' };
-  try {
-    (await connectTrusted(target, signal)).destroy();
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'untrusted_device')) return false;
-    throw error;
-  }
 }

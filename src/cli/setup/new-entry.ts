@@ -1,6 +1,5 @@
 // Gathers the keys of a new entry from flags and questions.
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative } from 'node:path';
+import { dirname, isAbsolute, relative } from 'node:path';
 import type { Entry } from '../../config/controllers.ts';
 import { ConfigError } from '../../config/errors.ts';
 import { resolvePath } from '../../config/files.ts';
@@ -13,6 +12,10 @@ import type { Prompts } from './context.ts';
 import type { Draft } from './draft.ts';
 
 export interface EntryFlags {
+  type?: string;
+  site?: string;
+  proxy?: string;
+  jump?: string;
   set?: string[];
   setEnv?: string[];
   setFile?: string[];
@@ -32,7 +35,7 @@ export function pathsFor(configPath: string, cwd: string): PathForFile {
   };
 }
 
-function isSecret(vendor: Vendor, key: string): boolean {
+export function isSecret(vendor: Vendor, key: string): boolean {
   return isSecretName(key) || vendor.credentials.some((prompt) => prompt.secret && prompt.key === key);
 }
 
@@ -44,11 +47,21 @@ function plainValue(text: string): unknown {
 
 export function entryFromFlags(vendor: Vendor, address: string, flags: EntryFlags, pathForFile: PathForFile): Entry {
   const entry: Entry = { type: vendor.type, ...vendor.entryFor(address.trim()) };
+  if (flags.proxy) entry.proxy = flags.proxy.trim();
+  if (flags.jump) {
+    const parts = flags.jump
+      .trim()
+      .replace(/^ssh:\/\//i, '')
+      .split('@');
+    entry.jump = { host: parts.pop(), ...(parts.length > 0 && { username: parts.join('@') }) };
+  }
   const assign = (flag: string, pairs: string[] = [], value: (text: string, key: string) => unknown): void => {
     for (const pair of pairs) {
       const [, key, text] = /^([a-z][\w-]*(?:\.[a-z][\w-]*)*)=(.+)$/is.exec(pair.trim()) ?? [];
       if (key === undefined || text === undefined) throw new ConfigError(`${flag} takes a key, "=" and a value.`);
       const name = key.toLowerCase().replaceAll('-', '_');
+      // A login for the proxy goes beside its URL.
+      if (name.startsWith('proxy.') && typeof entry.proxy === 'string') entry.proxy = { url: entry.proxy };
       setIn(entry, name.split('.'), value(text.trim(), name));
     }
   };
@@ -64,51 +77,32 @@ export function entryFromFlags(vendor: Vendor, address: string, flags: EntryFlag
   return entry;
 }
 
-function faultsOf(draft: Draft): string[] {
-  try {
-    draft.controller();
-    return [];
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error;
-    return error.message.split('\n');
-  }
+/** The faults that no further credential would put right. */
+export function faultsInGiven(draft: Draft): string[] {
+  const given = Object.keys(draft.entry).map((key) => `${draft.name}.${key}`);
+  return draft.faults().filter((fault) => given.some((key) => fault.startsWith(key)));
+}
+
+async function askJumpLogin({ entry: { jump } }: Draft, prompts: Prompts, pathForFile: PathForFile): Promise<void> {
+  if (!isFields(jump) || ['password', 'private_key', 'agent'].some((key) => key in jump)) return;
+  jump.username ??= (await prompts.text('User name on the jump host', { required: true })).trim();
+  const keyFile = (await prompts.text('Private key file for the jump host (none if a password is used)')).trim();
+  if (keyFile) jump.private_key = { file: pathForFile(keyFile) };
+  else jump.password = (await prompts.text('Password on the jump host', { hidden: true, required: true })).trim();
 }
 
 /** Asks until the entry is whole, so a key makes the question for a password needless. */
 export async function askCredentials(draft: Draft, prompts: Prompts, pathForFile: PathForFile): Promise<void> {
-  const given = Object.keys(draft.entry).map((key) => `${draft.name}.${key}`);
-  const early = faultsOf(draft).filter((fault) => given.some((key) => fault.startsWith(key)));
+  await askJumpLogin(draft, prompts, pathForFile);
+  const early = faultsInGiven(draft);
   if (early.length > 0) throw new ConfigError(early.join('\n'));
 
   for (const { key, label, secret, optional } of draft.vendor.credentials) {
-    if (key in draft.entry || key in draft.inherited || (optional && faultsOf(draft).length === 0)) continue;
+    if (key in draft.entry || key in draft.inherited || (optional && draft.faults().length === 0)) continue;
     const asPath = key.endsWith('private_key');
     const answer = (
       await prompts.text(asPath ? `${label} file` : label, { hidden: secret && !asPath, required: !optional })
     ).trim();
     if (answer !== '') draft.entry[key] = asPath ? { file: pathForFile(answer) } : answer;
   }
-}
-
-/** The entry with each secret moved to a file that only this user can read. `made` receives their paths. */
-export function withSecretsInFiles({ name, vendor, entry }: Draft, directory: string, made: string[]): Entry {
-  const store = (key: string, text: string): { file: string } => {
-    if (mkdirSync(join(directory, 'secrets'), { recursive: true, mode: 0o700 })) {
-      writeFileSync(join(directory, 'secrets', '.gitignore'), '*\n');
-    }
-    // A file left from an earlier entry may hold the only copy of its secret.
-    let file = `secrets/${name}.${key}`;
-    for (let copy = 2; existsSync(join(directory, file)); copy += 1) file = `secrets/${name}.${key}.${copy}`;
-    writeFileSync(join(directory, file), `${text}\n`, { flag: 'wx', mode: 0o600, flush: true });
-    made.push(join(directory, file));
-    return { file };
-  };
-  const moved = (map: Entry, prefix: string): Entry =>
-    Object.fromEntries(
-      Object.entries(map).map(([key, value]) => {
-        if (isFields(value)) return [key, moved(value, `${prefix}${key}.`)];
-        return [key, typeof value === 'string' && isSecret(vendor, prefix + key) ? store(prefix + key, value) : value];
-      }),
-    );
-  return moved(entry, '');
 }

@@ -6,12 +6,12 @@ import type { Settings } from '../../config/settings.ts';
 import { NO_TOKEN } from '../../config/tokens.ts';
 import { type Controller, siteOf } from '../../model/controller.ts';
 import { formatTable } from '../result-text.ts';
-import { endpointsOf, identityName, socketName, trustKind } from './identity.ts';
+import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
 import { approverWarnings } from './welcome.ts';
 
 function trustWarnings(controller: Controller): string[] {
   return endpointsOf(controller).flatMap((endpoint) => {
-    const what = `${controller.name}: the ${identityName(endpoint)} of ${socketName(endpoint)}`;
+    const what = `${controller.name}: the ${identityName(endpoint)} of ${placeName(endpoint)}`;
     const remedy = `Run "gatewarden trust ${controller.name}".`;
     if (trustKind(endpoint) === 'none') return `${what} is not pinned, so it will be refused. ${remedy}`;
     return trustKind(endpoint) === 'insecure' ? `${what} is not verified. ${remedy}` : [];
@@ -51,7 +51,7 @@ export function overview(config: Config, settings: Settings): object {
       timeout_ms: controller.timeoutMs,
       concurrency: controller.concurrency,
       identity: endpointsOf(controller).map((endpoint) => ({
-        endpoint: socketName(endpoint),
+        endpoint: placeName(endpoint),
         trust: trustKind(endpoint),
         fingerprint: endpoint.pinned,
       })),

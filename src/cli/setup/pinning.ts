@@ -1,11 +1,13 @@
 import { ConfigError } from '../../config/errors.ts';
 import { parseSshFingerprint, parseTlsFingerprint } from '../../config/spellings.ts';
-import { withDeadline } from '../../fleet/deadline.ts';
 import type { Controller } from '../../model/controller.ts';
 import { GatewayError } from '../../model/errors.ts';
 import type { Endpoint } from '../../model/vendor.ts';
 import { type CommandContext, flagValue } from './context.ts';
-import { endpointsOf, hasAuthority, identityName, socketName, trustKind } from './identity.ts';
+import { withinRoute } from './device-check.ts';
+import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
+
+export const COMPARE = 'Compare it with what the device itself shows, because the credentials will be sent there.';
 
 export interface PinFlags {
   fingerprint?: string[];
@@ -27,14 +29,18 @@ export interface Pinnable {
   pin(key: readonly string[], fingerprint: string): void;
 }
 
-export function expectedFingerprints({ fingerprint = [] }: PinFlags, { protocol }: Endpoint): string[] {
+export function expectedFingerprints(
+  { fingerprint = [] }: PinFlags,
+  { protocol }: Endpoint,
+  source = '--fingerprint',
+): string[] {
   return fingerprint.map((typed) =>
-    flagValue('--fingerprint', protocol === 'tls' ? parseTlsFingerprint : parseSshFingerprint, typed),
+    flagValue(source, protocol === 'tls' ? parseTlsFingerprint : parseSshFingerprint, typed),
   );
 }
 
 async function confirm(endpoint: Endpoint, shown: string, flags: PinFlags, context: CommandContext): Promise<void> {
-  const what = `${identityName(endpoint)} of ${socketName(endpoint)}`;
+  const what = `${identityName(endpoint)} of ${placeName(endpoint)}`;
   const replaced = { insecure: 'insecure: true', ca_file: 'ca_file', known_hosts: 'known_hosts' }[
     trustKind(endpoint) as string
   ];
@@ -47,9 +53,21 @@ async function confirm(endpoint: Endpoint, shown: string, flags: PinFlags, conte
   context.say(
     endpoint.pinned
       ? 'Unless it was renewed or the device was reset, someone may be in between. Compare it with the device itself.'
-      : 'Compare it with what the device itself shows, because the credentials will be sent there.',
+      : COMPARE,
   );
   if (!(await context.prompts.confirm('Trust it?'))) throw new ConfigError('Not trusted. Nothing was saved.');
+}
+
+/** What the socket shows, and whether an authority vouches for it. No credential is sent to it. */
+export function look(
+  { name, timeoutMs }: Controller,
+  endpoint: Endpoint,
+  askAuthority: boolean,
+): Promise<{ fingerprint: string; vouched: boolean }> {
+  return withinRoute(name, timeoutMs, async (signal) => ({
+    fingerprint: await endpoint.fingerprint(signal),
+    vouched: askAuthority && ((await endpoint.hasAuthority?.(signal)) ?? false),
+  }));
 }
 
 async function judge(
@@ -61,15 +79,9 @@ async function judge(
   const expected = expectedFingerprints(flags, endpoint);
   // A certificate from an authority is renewed every few months, and a pin would break each time.
   const mayNeedNoPin = !flags.fingerprint && ['system', 'ca_file'].includes(trustKind(endpoint));
-  const [fingerprint, vouched] = await withDeadline(
-    controller.name,
-    controller.timeoutMs,
-    undefined,
-    async ({ signal }) =>
-      [await endpoint.fingerprint(signal), mayNeedNoPin && (await hasAuthority(endpoint, signal))] as const,
-  );
+  const { fingerprint, vouched } = await look(controller, endpoint, mayNeedNoPin);
 
-  const pin = { endpoint: socketName(endpoint), key: endpoint.pinKey, old: endpoint.pinned, fingerprint };
+  const pin = { endpoint: placeName(endpoint), key: endpoint.pinKey, old: endpoint.pinned, fingerprint };
   if (vouched) return { ...pin, status: 'authority' };
   if (fingerprint === endpoint.pinned) return { ...pin, status: 'unchanged' };
   if (flags.fingerprint && !expected.includes(fingerprint)) {

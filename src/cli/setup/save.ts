@@ -18,10 +18,16 @@ const VERDICT_WITHIN_MS = 6_000;
 const LOOK_EVERY_MS = 50;
 
 export interface SaveOptions {
-  /** Sees the file as it is under the lock, and throws to refuse. */
-  check?(now: Sections): void;
+  /** Sees the file as it is under the lock, and throws to refuse or gives further edits. */
+  check?: (now: Sections) => readonly Edit[] | void;
   /** Keeps the edit even if it is the cause of a refusal. */
   keep?: boolean;
+}
+
+export interface Saved {
+  refused: boolean;
+  /** A running gateway reads the file. */
+  isLive: boolean;
 }
 
 interface Verdict {
@@ -82,7 +88,7 @@ function sayWhoMisses(others: readonly RunningGateway[], { say }: CommandContext
 }
 
 /**
- * Whether a gateway takes the edited file. A refused file blocks every later edit, a revoked token included, so an edit
+ * A refused file blocks every later edit, a revoked token included, so an edit
  * that is the cause is taken back and throws. Faults that were there before are named, and the edit stays.
  */
 export async function saveEdits(
@@ -90,10 +96,10 @@ export async function saveEdits(
   edits: readonly Edit[],
   context: CommandContext,
   options: SaveOptions = {},
-): Promise<boolean> {
+): Promise<Saved> {
   const running = runningGateways(context.env).filter(({ demoApprover }) => !demoApprover);
   const before = judgeHere(file, context);
-  const takeBack = await editConfig(file.path, [...carriedOver(file), ...edits], (now) => options.check?.(now));
+  const takeBack = await editConfig(file.path, [...carriedOver(file), ...edits], options.check);
   const since = Date.now();
   const gateway = running.find((one) => reads(one, file.path, context));
   const heard = gateway && (await verdictOf(gateway, since, context));
@@ -115,5 +121,5 @@ export async function saveEdits(
   if (refusal) context.say(`${who} the file until this is put right:\n${refusal}`);
   else if (heard) context.say('The running gateway has taken it up.');
   if (refusal && !unsure && !options.keep) context.fail?.();
-  return !refusal;
+  return { refused: refusal !== undefined, isLive: heard !== undefined };
 }
