@@ -5,12 +5,19 @@ import { untilStopped } from '../signals.ts';
 
 async function serve({ config, ...overrides }: ListenFlags & { config?: string }): Promise<void> {
   const stopped = untilStopped();
-  const { startGateway } = await import('../gateway.ts');
-  const gateway = await startGateway({ config, overrides });
+  const [{ startGateway }, { announceGateway }, { approverWarnings, banner }] = await Promise.all([
+    import('../gateway.ts'),
+    import('../../config/running.ts'),
+    import('../setup/welcome.ts'),
+  ]);
+  const onLoad = announceGateway(process.env, { cwd: process.cwd() });
+  const gateway = await startGateway({ config, overrides, onLoad });
   keepHeapSmall();
-  const { log, fleet } = gateway.runtime;
+  const { log, fleet, settings } = gateway.runtime;
   log.info({ url: `${gateway.url}/mcp`, controllers: fleet.controllers.length }, 'listening');
   if (fleet.controllers.length === 0) log.warn('There is no controller yet. Add one with "gatewarden add NAME URL".');
+  for (const warning of approverWarnings(gateway.runtime.config())) log.warn(warning);
+  if (process.stderr.isTTY) console.error(banner(settings.publicUrl ?? gateway.url, gateway.runtime.config()));
   process.on('SIGHUP', () => gateway.runtime.reload());
   await stopped;
   log.info('draining');
