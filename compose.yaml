@@ -1,4 +1,4 @@
-# docs/deployment.md has the commands that make the two tokens and add a device.
+# First run: docker compose run --rm gatewarden init
 name: gatewarden
 
 services:
@@ -10,10 +10,7 @@ services:
       # Set BIND_ADDRESS to this host's LAN address to serve other machines.
       - ${BIND_ADDRESS:-127.0.0.1}:3714:3714
     environment:
-      GATEWARDEN_TOKEN_FILE: /run/secrets/token
-      GATEWARDEN_APPROVER_TOKEN_FILE: /run/secrets/approver-token
       GATEWARDEN_PUBLIC_URL: ${GATEWARDEN_PUBLIC_URL:-}
-    secrets: [token, approver-token]
     volumes:
       - data:/data
     read_only: true
@@ -24,9 +21,3 @@ services:
 
 volumes:
   data:
-
-secrets:
-  token:
-    file: secrets/token
-  approver-token:
-    file: secrets/approver-token

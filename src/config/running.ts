@@ -76,6 +76,10 @@ function readNote(path: string): RunningGateway[] {
 
 export function runningGateways(env: Env): RunningGateway[] {
   const directory = join(home(env), 'running');
-  const names = existsSync(directory) ? readdirSync(directory) : [];
-  return names.filter((name) => name.endsWith('.json')).flatMap((name) => readNote(join(directory, name)));
+  try {
+    const names = readdirSync(directory).filter((name) => name.endsWith('.json'));
+    return names.flatMap((name) => readNote(join(directory, name)));
+  } catch {
+    return [];
+  }
 }

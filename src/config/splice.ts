@@ -1,6 +1,18 @@
 // Changes one value by splicing the text. Printing the parsed document again would lose the author's layout.
 import { isDeepStrictEqual } from 'node:util';
-import { Document, isCollection, isMap, isNode, isPair, isScalar, isSeq, type Pair, visit, type YAMLMap, type YAMLSeq } from 'yaml';
+import {
+  Document,
+  isCollection,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  type Pair,
+  visit,
+  type YAMLMap,
+  type YAMLSeq,
+} from 'yaml';
 import { isFields } from '../model/values.ts';
 import type { Entry } from './controllers.ts';
 import { ConfigDocument } from './document.ts';
@@ -95,7 +107,8 @@ function replaceItems(text: string, list: YAMLSeq, items: readonly unknown[]): S
 }
 
 function replaceValue(text: string, map: YAMLMap, pair: Pair, value: unknown, depth: number, indent: number): Splice {
-  if (isSeq(pair.value) && pair.value.items.length > 0 && Array.isArray(value)) return replaceItems(text, pair.value, value);
+  if (isSeq(pair.value) && pair.value.items.length > 0 && Array.isArray(value))
+    return replaceItems(text, pair.value, value);
   const afterColon = text.indexOf(':', endOf(pair.key, text)) + 1;
   const to = Math.max(afterColon, endOf(pair, text));
   if (isMap(pair.value) && !pair.value.flow) {

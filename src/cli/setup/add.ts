@@ -51,10 +51,11 @@ export async function add(
     const devices = one ? { ...one, steps } : { added: drafts.map(factsOf), ...leftOut(found) };
     return context.print(JSON.stringify({ ...devices, config: file.path, secret_files: secretFiles, refused }));
   }
+  if (drafts.length === 0) return context.print('Nothing was added.');
   const what = one?.name ?? `${drafts.length} controller${drafts.length === 1 ? '' : 's'}`;
   const access = one ? `, ${one.writable ? 'writable' : 'read-only until it has "writable: true"'}` : '';
   const lines = [
-    !one && drafts.length > 0 && deviceTable(drafts),
+    !one && deviceTable(drafts),
     refused ? `Saved ${what} in ${file.path}, but see the faults above.` : `Added ${what} to ${file.path}${access}.`,
     secretFiles[0] && `The secrets are in ${dirname(secretFiles[0])}, which only this user can read.`,
     failures.size > 0 && `${failures.size} failed. Put that right and run this again: it skips the others.`,

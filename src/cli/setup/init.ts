@@ -101,6 +101,9 @@ export async function init(
   });
   if (found?.failures.size) context.fail?.();
 
+  if (drafts.length + Object.keys(file.controllers).length === 0)
+    context.say('There is no device yet. Run this again to add one, or "gatewarden add".');
+
   const base = baseUrl(settings);
   if (flags.json) {
     const devices = { added: drafts.map(factsOf), ...(found && leftOut(found)) };
