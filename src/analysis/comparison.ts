@@ -1,5 +1,6 @@
 // Which new connections one router lets through and another does not, whatever their vendors.
 import type { PacketModel, PacketRule } from '../model/packets.ts';
+import { translationsOf } from './distinctions.ts';
 import { describeFlows, describeTranslation } from './describe.ts';
 import { layoutOf, type Link } from './engine/layout.ts';
 import { ruleKey } from './engine/matcher.ts';
@@ -9,7 +10,7 @@ import { type Reach, reaching } from './reach.ts';
 import { swapped } from './renumbering.ts';
 import { FAMILIES, UNICAST } from './sets/addresses.ts';
 import { type Flows, NONE } from './sets/bdd.ts';
-import { intersect, overlaps, type Ranges, sizeOf, subtract, unite } from './sets/ranges.ts';
+import { intersect, numberRanges, overlaps, type Ranges, sizeOf, subtract, unite } from './sets/ranges.ts';
 import { FlowSpace } from './space.ts';
 import { deliverable, fromInternet } from './survey.ts';
 
@@ -26,6 +27,7 @@ export interface FlowDifference {
   translatedTo?: string;
   allowedBy?: PacketRule;
   stoppedBy?: PacketRule;
+  isFromInternet: boolean;
   /** Why it is not sure that they differ. */
   causes: string[];
 }
@@ -117,9 +119,14 @@ function byRule(
 /** What passes, by where NAT sends it. */
 function outcomesOf(space: FlowSpace, { landings }: Reach): Map<string, Flows> {
   const outcomes = new Map<string, Flows>();
-  for (const landing of landings) {
-    const key = (landing.fate.translated && describeTranslation(landing)) || '';
-    outcomes.set(key, space.or(outcomes.get(key) ?? NONE, landing.flows));
+  const add = (key: string | undefined, flows: Flows): void =>
+    void outcomes.set(key ?? '', space.or(outcomes.get(key ?? '') ?? NONE, flows));
+  for (const { flows, fate } of landings) {
+    const { destination, port } = (fate.translated && fate.fixed) || {};
+    // One vendor writes the port that a forward keeps, and another leaves it out.
+    const keepsPort = port && sizeOf(port) === 1 ? space.and(flows, space.flows({ port })) : NONE;
+    add(describeTranslation({ fate: { ...fate, fixed: { destination } } }), keepsPort);
+    add(describeTranslation({ fate: { ...fate, fixed: { destination, port } } }), space.minus(flows, keepsPort));
   }
   return outcomes;
 }
@@ -130,7 +137,10 @@ function* comparing(models: [PacketModel, PacketModel], pairs: readonly Pair[]):
   const hosts = pairs.map((pair) => common((side) => pair[side].hosts));
   const [internet, own] = [common((side) => layouts[side].internet), common((side) => layouts[side].own)];
   const space = yield* FlowSpace.over(models, {
-    scopes: [...hosts, internet, own].map((addresses) => ({ source: addresses, destination: addresses })),
+    scopes: [
+      ...[...hosts, internet, own].map((addresses) => ({ source: addresses, destination: addresses })),
+      ...models.flatMap(translationsOf).flatMap(({ ports }) => (ports ? { port: numberRanges([ports]) } : [])),
+    ],
   });
   const sent = models.map((model) => deliverable(space, model));
   const senders = [
@@ -187,6 +197,7 @@ function* comparing(models: [PacketModel, PacketModel], pairs: readonly Pair[]):
               differences.push({
                 flows: describeFlows(space, models[0], on(0, flowsThere), MAX_LINES),
                 passesOn: side,
+                isFromInternet: both === senders.at(-1),
                 translatedTo: target || undefined,
                 allowedBy,
                 stoppedBy,

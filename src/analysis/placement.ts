@@ -192,15 +192,6 @@ function* keepOrder(model: PacketModel, found: Map<string, Relation>, { intent, 
 /** The rows of the rules that someone wants ahead of a rule and behind it, wherever they meet it. */
 export type StatedOrder = Record<'ahead' | 'behind', StandingRule['rows']>;
 
-/** A test for the rows whose order with this rule decides some flow. */
-export async function rivalsOf(
-  model: PacketModel,
-  intent: RuleIntent,
-): Promise<(row: StandingRule['rows'][number]) => boolean> {
-  const found = await pacedLater(relations(model, intent));
-  return ({ resource, id = '' }) => found.has(ruleKey({ resource, id }));
-}
-
 export async function placeRule(
   model: PacketModel,
   intent: RuleIntent,

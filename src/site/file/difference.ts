@@ -1,16 +1,21 @@
 // How two sites differ: in their objects, and in what their routers let through.
-import { compareFlows } from '../../analysis/comparison.ts';
+import { compareFlows, type FlowDifference } from '../../analysis/comparison.ts';
 import type { PacketRule } from '../../model/packets.ts';
 import type { Fields } from '../../model/values.ts';
 import { inWords } from '../../model/words.ts';
-import type { Kind } from '../kind.ts';
-import { sameField } from './entries.ts';
-import { rowKey, type SiteExport } from './export.ts';
+import { type Kind, sameName } from '../kind.ts';
+import { rowKey, sameField } from './entries.ts';
+import { FROM_INSIDE, type Owner, type SiteExport } from './export.ts';
 import { FILE_KINDS, keyNames, keyOf } from './format.ts';
+
+/** Devices respell the names that these fields refer to. */
+const NAMING = ['from', 'to', 'port', 'server', 'network'];
 
 export interface NamedExport extends SiteExport {
   name: string;
 }
+
+type Sites = [NamedExport, NamedExport];
 
 export interface SiteDifference {
   /** Each has `what`, and what the `first` and the `second` site do with it. */
@@ -19,77 +24,101 @@ export interface SiteDifference {
 }
 
 function stated(fields: Fields, names: readonly string[]): string {
-  return names.map((name) => `${name} ${[fields[name] ?? 'none'].flat().map(String).join(', ') || 'none'}`).join('; ');
+  return names.map((name) => `${name} ${[fields[name] ?? []].flat().map(String).join(', ') || 'none'}`).join('; ');
 }
 
-function objectRows(kind: Kind, sites: readonly NamedExport[]): Fields[] {
-  const [first, second] = sites.map(
-    ({ objects }) =>
-      new Map(
-        objects[kind.name]?.map((fields) => [
-          keyOf(kind, kind.name === 'reservation' ? { mac: fields.mac } : fields),
-          fields,
-        ]),
-      ),
-  ) as [Map<string, Fields>, Map<string, Fields>];
+/** By the key that an `Owner` has. */
+function objectRows(kind: Kind, sites: Sites): [string, Fields][] {
   const keys = kind.name === 'reservation' ? ['mac'] : keyNames(kind);
-  return [...new Map([...second, ...first])].flatMap(([key, some]): Fields[] => {
+  const keyed = (fields: Fields): [string, Fields] => [
+    keyOf(kind, Object.fromEntries(keys.map((name) => [name, fields[name]]))),
+    fields,
+  ];
+  const [first, second] = [
+    new Map(sites[0].objects[kind.name]?.map(keyed)),
+    new Map(sites[1].objects[kind.name]?.map(keyed)),
+  ];
+  return [...new Map([...first, ...second])].flatMap(([key, some]): [string, Fields][] => {
     const what = [kind.name, ...keys.flatMap((name) => some[name] ?? [])].map(String).join(' ');
     const [ours, theirs] = [first.get(key), second.get(key)];
-    if (!ours || !theirs)
-      return [{ what, first: ours ? 'has it' : 'lacks it', second: theirs ? 'has it' : 'lacks it' }];
-    const names = Object.keys({ ...ours, ...theirs }).filter(
-      (name) => !keys.includes(name) && !sameField(ours[name], theirs[name]),
-    );
-    return names.length > 0 ? [{ what, first: stated(ours, names), second: stated(theirs, names) }] : [];
+    const isSame = (name: string): boolean =>
+      sameField(ours?.[name], theirs?.[name]) ||
+      (NAMING.includes(name) && sameName(ours?.[name] as string, theirs?.[name] as string));
+    const names = Object.keys({ ...ours, ...theirs }).filter((name) => !keys.includes(name) && !isSame(name));
+    const cell = (own?: Fields): string => (ours && theirs && own ? stated(own, names) : own ? 'has it' : 'lacks it');
+    return ours && theirs && names.length === 0
+      ? []
+      : [[`${kind.name} ${key}`, { what, first: cell(ours), second: cell(theirs) }]];
   });
 }
 
-/** What decided, and the line of the site's export that says why a file cannot carry it. */
+/** Without an `owner`, the device decides by itself. */
 function deciderOf(
-  { owners, vendorRules }: SiteExport,
+  site: NamedExport,
   rule: PacketRule | undefined,
-): { called: string; unexpressed?: string } {
-  const owner = rule && owners[rowKey(rule)];
-  const called = rule?.description
-    ? `its own rule ${JSON.stringify(rule.description)}`
-    : rule
-      ? 'a rule of its own'
-      : 'default';
-  return owner ?? { called, unexpressed: vendorRules };
+): { site: NamedExport; owner?: Owner; called: string } {
+  const owner = rule && site.owners[rowKey(rule)];
+  const own = rule?.description ? `its own rule ${JSON.stringify(rule.description)}` : 'a rule of its own';
+  return { site, owner, called: owner?.called ?? (rule ? own : 'its defaults and routes') };
 }
 
-export async function differenceOf(sites: [NamedExport, NamedExport], signal?: AbortSignal): Promise<SiteDifference> {
-  const objects = FILE_KINDS.flatMap((kind) => objectRows(kind, sites));
+/** The lines of the sites' exports that account for it. An object that the files state differently needs none. */
+function unexpressedBehind(
+  deciders: ReturnType<typeof deciderOf>[],
+  { translatedTo, isFromInternet }: FlowDifference,
+  differing: ReadonlyMap<string, unknown>,
+): string[] {
+  const isStatedCause = deciders.some(({ owner }) => owner?.key !== undefined && differing.has(owner.key));
+  return deciders.flatMap(({ site, owner }, index) => {
+    const { site: other } = deciders[1 - index] ?? { site };
+    const isHairpin = index === 0 && translatedTo && owner?.key && !isFromInternet && !isStatedCause;
+    const lines = [
+      [site, owner ? (owner.unexpressed ?? site.remarks[owner.called]) : !isStatedCause && site.vendorRules],
+      [other, owner && other.remarks[owner.called]],
+      [other, isHairpin && FROM_INSIDE],
+    ] as const;
+    return lines.flatMap(([{ name }, line]) => (line ? `${name}: ${line}` : []));
+  });
+}
+
+function flowRows(sites: Sites, difference: FlowDifference, differing: ReadonlyMap<string, unknown>): Fields[] {
+  const { flows, passesOn, translatedTo, allowedBy, stoppedBy, causes } = difference;
+  const [allowing, stopping] = [
+    deciderOf(sites[passesOn], allowedBy),
+    deciderOf(sites[passesOn === 0 ? 1 : 0], stoppedBy),
+  ];
+  const may = causes.length > 0 ? 'may ' : '';
+  const cells = [
+    `${may}${translatedTo ? `forward to ${translatedTo}` : 'allow'}, by ${allowing.called}`,
+    translatedTo && !stoppedBy ? 'no such forward' : `${may}block, by ${stopping.called}`,
+  ];
+  const [first, second] = passesOn === 0 ? cells : cells.toReversed();
+  const unexpressed = [...new Set(unexpressedBehind([allowing, stopping], difference, differing))];
+  return flows.map((line) => ({
+    what: `flow ${line}`,
+    first,
+    second,
+    unexpressed: unexpressed.length > 0 ? unexpressed : undefined,
+    unknown: causes.length > 0 ? causes : undefined,
+  }));
+}
+
+export async function differenceOf(sites: Sites, signal?: AbortSignal): Promise<SiteDifference> {
+  const objects = new Map(FILE_KINDS.flatMap((kind) => objectRows(kind, sites)));
   const [{ model: first }, { model: second }] = sites;
+  const named = `first is ${sites[0].name}, and second ${sites[1].name}.`;
   if (!first || !second)
-    return { rows: objects, notes: ['Flows are not compared, since that takes a router on each side.'] };
+    return {
+      rows: [...objects.values()],
+      notes: [named, 'Flows are not compared, since that takes a router on each side.'],
+    };
 
   const { differences, unpaired, isRenumbered } = await compareFlows(first, second, signal);
-  const flows = differences.flatMap(({ flows: lines, passesOn, translatedTo, allowedBy, stoppedBy, causes }) => {
-    const [open, closed] = passesOn === 0 ? sites : (sites.toReversed() as typeof sites);
-    const [allowing, stopping] = [deciderOf(open, allowedBy), deciderOf(closed, stoppedBy)];
-    const may = causes.length > 0 ? 'may ' : '';
-    const cells = [
-      `${may}${translatedTo ? `forward to ${translatedTo}` : 'allow'}, by ${allowing.called}`,
-      translatedTo && !stoppedBy ? 'no such forward' : `${may}block, by ${stopping.called}`,
-    ];
-    const [ours, theirs] = passesOn === 0 ? cells : cells.toReversed();
-    const because = [
-      ...(allowing.unexpressed ? [`${open.name}: ${allowing.unexpressed}`] : []),
-      ...(stopping.unexpressed && (stoppedBy ?? !translatedTo) ? [`${closed.name}: ${stopping.unexpressed}`] : []),
-    ];
-    return lines.map((line) => ({
-      what: `flow ${line}`,
-      first: ours,
-      second: theirs,
-      unexpressed: because.length > 0 ? because : undefined,
-      unknown: causes.length > 0 ? causes : undefined,
-    }));
-  });
+  const flows = differences.flatMap((difference) => flowRows(sites, difference, objects));
+  const isProved = flows.length === 0 && !first.unproved?.length && !second.unproved?.length;
   const notes = [
-    `first is ${sites[0].name}, and second ${sites[1].name}.`,
-    ...(flows.length === 0 ? ['Both let the same flows through, among the networks that both have.'] : []),
+    named,
+    ...(isProved ? ['Both let the same flows through, among the networks that both have.'] : []),
     ...(isRenumbered
       ? [`Hosts are matched by their place in a network, and named by the addresses of ${sites[0].name}.`]
       : []),
@@ -103,5 +132,5 @@ export async function differenceOf(sites: [NamedExport, NamedExport], signal?: A
       ...(model?.notes ?? []).map((note) => `${name}: ${note}`),
     ]),
   ];
-  return { rows: [...flows, ...objects], notes };
+  return { rows: [...objects.values(), ...flows], notes };
 }

@@ -2,15 +2,16 @@
 import { hasCode } from '../../model/errors.ts';
 import type { Party } from '../../model/flows.ts';
 import type { KindName, Rule } from '../../model/site-objects.ts';
+import type { RowId } from '../../model/translators.ts';
 import { type Fields, REDACTED, sameValue } from '../../model/values.ts';
 import { inWords } from '../../model/words.ts';
 import { isSame } from '../edit.ts';
-import { type Kind, looseName } from '../kind.ts';
+import { type Kind, looseName, sameName } from '../kind.ts';
 import { ownRules } from '../kinds/link.ts';
 import { reachOf } from '../kinds/tunnels.ts';
 import { peerAsParty } from '../kinds/vpn-server.ts';
 import { type HeldOf, type Member, routerOf, withRole } from '../member.ts';
-import { partyName } from '../names/parties.ts';
+import { isKeyword, parseAddresses, partyName } from '../names/parties.ts';
 import { idsOf, rowOf } from '../rows.ts';
 import { keyOf, UNTAGGED } from './format.ts';
 
@@ -28,8 +29,8 @@ export interface Entry {
   fault?: string;
   /** Its fields would say something else than it does, so an export leaves it out. */
   isLeftOut: boolean;
-  /** It is a rule that a tunnel makes for itself. */
-  isPart?: boolean;
+  /** Of a rule: the tunnel that has made it for itself, as that is called. */
+  partOf?: string;
   /** Its key is made up, since it has none or shares one. */
   isRenamed?: boolean;
 }
@@ -51,7 +52,7 @@ async function plainEntries(kind: Kind, member: Member): Promise<Entry[]> {
     all.map(async (held, index): Promise<Entry> => {
       const isFaithful = held.isFaithful === true;
       const row = isFaithful ? kind.show(held.value) : await rowOf(kind, held, member);
-      const names = Object.keys(kind.fields).filter((name) => kind.fields[name]?.schema && row[name] !== undefined);
+      const names = Object.keys(kind.fields).filter((name) => kind.fields[name]?.schema && (row[name] ?? '') !== '');
       const inexact = names.filter((name) => !isFaithful && held.shown && name in held.shown);
       const other = held.other?.length ? held.other : inexact.map((name) => `${name}=${JSON.stringify(row[name])}`);
       const isEssential = kind.heldBy === 'router' && inexact.length > 0;
@@ -74,22 +75,28 @@ function leaveOut(entry: Entry, why: string): void {
   entry.other.push(why);
 }
 
-/** A test for the rules that its VPN servers, peers and links make. */
-async function tunnelRules(member: Member): Promise<(rule: Rule) => boolean> {
+/** Tells which VPN server, peer or link has made a rule for itself, if one has. */
+async function tunnelRules(
+  member: Member,
+  kindOf: (name: string) => Kind,
+): Promise<(rule: Rule) => string | undefined> {
   const [servers, peers, links] = await Promise.all([
     member.all('vpn_server'),
     member.all('vpn_peer'),
     member.all('link'),
   ]);
-  const ports = new Set([...servers, ...links].map(({ value }) => looseName(`VPN tunnel ${value.name}`)));
-  const parties = peers.map(({ value }) => peerAsParty(value));
-  const reaches = await Promise.all(parties.map((party) => reachOf(member, party)));
-  const confined = parties.filter((_party, index) => reaches[index]);
-  return (rule) =>
-    ports.has(looseName(rule.description)) ||
-    links.some(({ value }) => ownRules(value)(rule)) ||
-    (confined.some((party) => isSame(party, rule.from)) &&
-      (rule.protocol === 'any' || rule.description.startsWith('VPN peer ')));
+  const reaches = await Promise.all(peers.map(({ value }) => reachOf(member, peerAsParty(value))));
+  const confined = peers.filter((_peer, index) => reaches[index]);
+  return (rule) => {
+    const opens = ({ name }: { name: string }): boolean => sameName(rule.description, `VPN tunnel ${name}`);
+    const mayConfine = rule.protocol === 'any' || rule.description.startsWith('VPN peer ');
+    const owners = {
+      vpn_server: servers.find(({ value }) => opens(value)),
+      link: links.find(({ value }) => opens(value) || ownRules(value)(rule)),
+      vpn_peer: confined.find(({ value }) => mayConfine && isSame(peerAsParty(value), rule.from)),
+    };
+    return Object.entries(owners).flatMap(([kind, held]) => (held ? kindOf(kind).called(held.value) : []))[0];
+  };
 }
 
 /** Rules and forwards can be stated only if what they name can. */
@@ -101,19 +108,18 @@ async function nameParties(
 ): Promise<void> {
   const groups = (await entriesOf(kindOf('group'), [member], kindOf)).filter(({ isLeftOut }) => !isLeftOut);
   const [groupNames, networks] = [new Set(groups.map(({ fields }) => fields.name)), await member.networks()];
-  const taken = new Set(['any', 'all', 'internet', 'wan', 'device', 'self', 'firewall', 'router', 'gateway']);
   const shared = new Set(networks.map(({ name }) => looseName(name)));
   const twice = new Set([...groupNames].map((name) => looseName(name as string)).filter((name) => shared.has(name)));
-  const isOwn = kind.name === 'rule' ? await tunnelRules(member) : () => false;
+  const ownerOf = kind.name === 'rule' ? await tunnelRules(member, kindOf) : undefined;
   for (const entry of entries) {
     const rule = entry.held.value as Rule;
-    entry.isPart = isOwn(rule);
+    entry.partOf = ownerOf?.(rule);
     if (entry.isLeftOut) continue;
     for (const end of kind.name === 'rule' ? (['from', 'to'] as const) : (['from'] as const)) {
       const party: Party = rule[end];
       const name = partyName(party);
       if (party.kind === 'group' && !groupNames.has(name)) leaveOut(entry, `it names the group ${name}`);
-      const isAmbiguous = taken.has(looseName(name)) || twice.has(looseName(name));
+      const isAmbiguous = isKeyword(name) || twice.has(looseName(name));
       if (isAmbiguous && (party.kind === 'network' || party.kind === 'group'))
         entry.fields[end] = `${party.kind}:${name}`;
     }
@@ -123,7 +129,7 @@ async function nameParties(
 
 /** A rule without a description of its own gets one, which leads back to it. */
 function describeRules(entries: Entry[]): void {
-  const stated = entries.filter(({ isLeftOut, isPart }) => !isLeftOut && !isPart);
+  const stated = entries.filter(isStated);
   const used = new Set(stated.map(({ fields }) => looseName((fields.description as string | undefined) ?? '')));
   const seen = new Set<string>();
   for (const entry of stated) {
@@ -145,9 +151,16 @@ function describeRules(entries: Entry[]): void {
 
 async function adapt(kind: Kind, entries: Entry[], member: Member, site: readonly Member[]): Promise<void> {
   const uplinks = kind.name === 'port' ? (await member.networks()).filter((one) => one.kind === 'wan') : [];
+  const repeating = entries.filter(({ fields }) => fields.mdns).length;
   for (const entry of entries) {
     const { fields } = entry;
     if (kind.name === 'network') entry.fields = { name: fields.name, vlan: UNTAGGED, ...fields };
+    // A network repeats mDNS only with another, and OPNsense lists its LAN from the start.
+    if (entry.fields.vlan === UNTAGGED && fields.mdns && repeating === 1) entry.fields.mdns = false;
+    if (kind.name === 'group' && Array.isArray(fields.addresses))
+      fields.addresses = (fields.addresses as string[]).flatMap(
+        (one) => (one.includes(':') && parseAddresses(one)) || one,
+      );
     if (kind.name === 'reservation') delete fields.network;
     if (
       kind.name === 'group' &&
@@ -217,7 +230,7 @@ export async function entriesOf(kind: Kind, site: readonly Member[], kindOf: (na
   const entries = spans ? await merged(kind, lists.flat(), site) : lists.flat();
   if (kind.name === 'rule') describeRules(entries);
   const seen = new Set<string>();
-  for (const entry of entries.filter(({ isLeftOut, isPart }) => !isLeftOut && !isPart)) {
+  for (const entry of entries.filter(isStated)) {
     const key = keyOf(kind, entry.fields);
     if (seen.has(key)) leaveOut(entry, `another ${kind.name} has the same key`);
     seen.add(key);
@@ -225,8 +238,12 @@ export async function entriesOf(kind: Kind, site: readonly Member[], kindOf: (na
   return entries;
 }
 
-export function isStated({ isLeftOut, isPart }: Entry): boolean {
-  return !isLeftOut && !isPart;
+export function rowKey({ resource = '', id = '' }: Partial<RowId>): string {
+  return `${resource} ${id}`;
+}
+
+export function isStated({ isLeftOut, partOf }: Entry): boolean {
+  return !isLeftOut && !partOf;
 }
 
 /** Lists in any order, and numbers also as text. */

@@ -10,17 +10,28 @@ import { redactText } from '../../privacy/secret-text.ts';
 import { kindOf } from '../catalogue.ts';
 import type { Kind } from '../kind.ts';
 import type { Member } from '../member.ts';
-import { type Entry, entriesOf, holdersOf, isStated } from './entries.ts';
-import { escapeVariables, FILE_KINDS } from './format.ts';
+import { type Entry, entriesOf, holdersOf, isStated, rowKey, whyLacking } from './entries.ts';
+import { escapeVariables, FILE_KINDS, keyOf } from './format.ts';
 
 /** A longer list gets a line for each item, which suits a diff. */
 const LONGEST_INLINE_LIST = 8;
 const VENDOR_RULES = 'the rules and defaults that the device has by itself';
-const SECRETS: Partial<Record<KindName, string>> = {
+export const FROM_INSIDE = 'whether a forward also works from inside: a new one does';
+/** What no object of a kind tells. */
+const UNSTATED: Partial<Record<KindName, string>> = {
+  forward: FROM_INSIDE,
   wifi: 'Wi-Fi passphrases: new ones are made, unless you give passphrase',
   vpn_server: 'VPN keys: new ones are made, so each peer needs a new config',
   link: 'the keys of links: new ones are made',
 };
+
+export interface Owner {
+  called: string;
+  /** Where the file has it: its kind and key. */
+  key?: string;
+  /** Its line in `unexpressed`. */
+  unexpressed?: string;
+}
 
 /** Plain data, which is kept so that it outlasts the devices. */
 export interface SiteExport {
@@ -29,14 +40,12 @@ export interface SiteExport {
   unexpressed: string[];
   /** The router's, if the site has one. */
   model?: PacketModel;
-  /** By `rowKey`: the object that a row of the router belongs to, and its line in `unexpressed` if it has one. */
-  owners: Record<string, { called: string; unexpressed?: string }>;
+  /** By `rowKey`: the object that a row of the router belongs to. */
+  owners: Record<string, Owner>;
+  /** By what an object is called: its line in `unexpressed`. */
+  remarks: Record<string, string>;
   /** The line in `unexpressed` for the rules that the router makes by itself. */
   vendorRules?: string;
-}
-
-export function rowKey({ resource = '', id = '' }: Partial<RowId>): string {
-  return `${resource} ${id}`;
 }
 
 function lineOf({ called, other, isLeftOut, held }: Entry): string | undefined {
@@ -101,19 +110,23 @@ export async function exportSite(
     objects: {},
     unexpressed: [],
     owners: {},
+    remarks: {},
     model: model?.forwards ? { ...model, aliases: undefined } : undefined,
   };
   for (const [kind, entries] of lists) {
     const stated = entries.filter(isStated).map(({ fields, fault }) => ({ ...fields, ...(fault && { fault }) }));
-    result.objects[kind.name] = stated;
+    // An empty list would prune a kind on a site that can hold it.
+    if (stated.length > 0 || !(await whyLacking(kind, site))) result.objects[kind.name] = stated;
     for (const entry of entries) {
       const unexpressed = lineOf(entry);
+      const key = isStated(entry) ? `${kind.name} ${keyOf(kind, entry.fields)}` : undefined;
       if (unexpressed) result.unexpressed.push(unexpressed);
+      if (unexpressed && kind.name !== 'rule') result.remarks[entry.called] = unexpressed;
       for (const row of entry.member === router ? entry.held.rows : [])
-        result.owners[rowKey(row)] ??= { called: entry.called, unexpressed };
+        result.owners[rowKey(row)] ??= { called: entry.partOf ?? entry.called, key, unexpressed };
     }
-    const secrets = SECRETS[kind.name];
-    if (secrets && stated.length > 0) result.unexpressed.push(secrets);
+    const unstated = UNSTATED[kind.name];
+    if (unstated && stated.length > 0) result.unexpressed.push(unstated);
   }
   for (const rule of Object.values(result.model?.chains ?? {}).flat()) {
     if (rule.builtIn || !rule.resource || result.owners[rowKey(rule)]) continue;
@@ -130,7 +143,7 @@ export async function exportSite(
       held.flat().flatMap(({ rows }) => rows),
     );
     const prefix = site.length > 1 ? `${member.name}: ` : '';
-    result.unexpressed.push(...rest.map((resource) => `${prefix}${member.controller.vendor.label}’s own ${resource}`));
+    result.unexpressed.push(...rest.map((resource) => `${prefix}rows of ${resource}`));
   }
   return { ...result, unexpressed: [...new Set(result.unexpressed)] };
 }

@@ -108,7 +108,9 @@ function readField(kind: Kind, name: string, typed: Value, site: Controller | un
     return typed;
   }
   const { value, isOpen } = fill(typed, site);
-  if (!isOpen && !isUntagged({ [name]: value })) parseFields(kind, { [name]: value });
+  if (isOpen || isUntagged({ [name]: value })) return value;
+  const parsed = parseFields(kind, { [name]: value })[name];
+  if (typeof parsed === 'boolean') return parsed;
   return typeof value === 'string' ? value.trim() : value;
 }
 
@@ -123,8 +125,9 @@ function readObject(kind: Kind, given: unknown, path: KeyPath, problems: Problem
     const name = fieldNamed(kind, typed);
     try {
       if (typed === 'fault' && typeof value === 'string') object.fault = value;
-      else if (name && name in object.fields) throw invalid(`${name} is given twice.`);
-      else object.fields[name ?? typed] = readField(kind, name ?? typed, value, site);
+      else if (!name) parseFields(kind, { [typed]: value });
+      else if (name in object.fields) throw invalid(`${name} is given twice.`);
+      else object.fields[name] = readField(kind, name, value, site);
     } catch (error) {
       // In `{passphrase: ab,cd}`, YAML makes a key without a value from the rest of a secret.
       const isStray = !name && value === null;

@@ -44,6 +44,10 @@ function mapPorts(kind: Kind, objects: FileObject[], ports: Record<string, strin
   });
 }
 
+export function allows(rule: Kind, { action }: Fields): boolean {
+  return rule.fields.action?.schema?.safeParse(action).data === 'allow';
+}
+
 /** These objects are whole in a file: a field that is left out has its default, and not the device's value. */
 export function withDefaults(kind: Kind, fields: Fields): Fields {
   if (kind.name === 'client_block') return { schedule: null, ...fields };
@@ -52,7 +56,7 @@ export function withDefaults(kind: Kind, fields: Fields): Fields {
   if (kind.name !== 'rule') return fields;
   const port = [fields.port ?? []].flat().map(String).join();
   const ports = isPortList(port) ? parsePorts(port) : { ranges: [{ first: 1, last: 1 }] };
-  const isStated = kind.fields.action?.schema?.safeParse(fields.action).data === 'allow' || port.includes('/');
+  const isStated = allows(kind, fields) || port.includes('/');
   const protocol = protocolFor(isStated ? ports : { ...ports, transport: 'tcp_udp' });
   return { protocol, port: null, schedule: null, log: false, enabled: true, ...fields };
 }

@@ -16,6 +16,10 @@ const KEYWORDS = new Map<string, 'any' | 'internet' | 'device'>([
   ...['device', 'self', 'firewall', 'router', 'gateway'].map((word) => [word, 'device'] as const),
 ]);
 
+export function isKeyword(typed: string): boolean {
+  return KEYWORDS.has(typed.toLowerCase());
+}
+
 /** Blocks as their network address, so that `10.0.0.5/24` and `10.0.0.0/24` give the same rule. */
 export function parseAddresses(typed: string): string[] | undefined {
   const addresses = typed
