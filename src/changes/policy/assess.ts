@@ -87,14 +87,18 @@ async function review(
   engine: Engine,
   planned: Plan,
   controllers: readonly Controller[],
-  { memory }: Circumstances,
+  { memory = {} }: Circumstances,
 ): Promise<Plan> {
-  const [{ timers, notes }, { judgePlan }] = await Promise.all([
+  const [{ timers, notes }, { judgePlan }, { withTunnelTraits }] = await Promise.all([
     findTimers(engine, planned, controllers),
     import('../guard/guard.ts'),
+    import('../guard/tunnel.ts'),
   ]);
   const plan = { ...planned, timers, notes: [...new Set([...planned.notes, ...notes])], isUnjudged: undefined };
-  return judgePlan(engine, plan, controllers, memory);
+  const judged = await judgePlan(engine, plan, controllers, memory);
+  // Once marked, such steps get a timed revert and a test of access.
+  const marked = withTunnelTraits(planned, judged, engine.fleet.controllers);
+  return marked ? review(engine, marked, controllers, { memory }) : judged;
 }
 
 /** The plan with its risks, impact and verdict as they are now. Throws if its caller may not make it at all. */
