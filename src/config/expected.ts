@@ -19,7 +19,7 @@ const expectation = z
     controller: z
       .union([z.string(), z.array(z.string())])
       .describe('Where it must hold: names, site:NAME, tag:NAME or *.'),
-    resource: z.string().trim().describe('As describe names it.'),
+    resource: z.string().trim().describe('As describe names it; a site.* object holds for every vendor.'),
     match: values.describe('Field values that pick the rows; none for settings.'),
     fields: values.describe('Values that those rows must have.'),
     absent: z.boolean().default(false).describe('No row may match.'),

@@ -53,7 +53,11 @@ export class Application {
 
   /** By key: each object's place in its list. */
   ranks(kind: Kind): Map<string, number> {
-    return remembered(this.#ranks, kind, () => new Map(this.objects(kind).map(({ fields }, rank) => [keyOf(kind, fields), rank])));
+    return remembered(
+      this.#ranks,
+      kind,
+      () => new Map(this.objects(kind).map(({ fields }, rank) => [keyOf(kind, fields), rank])),
+    );
   }
 
   entries(kind: Kind): Promise<Entry[]> {

@@ -58,6 +58,10 @@ export function keyNames(kind: Kind): string[] {
   return KEYS[kind.name] ?? Object.keys(kind.keyIn(''));
 }
 
+export function neededFields(kind: Kind): string[] {
+  return keyNames(kind).filter((name) => kind.fields[name]?.required || name === 'description');
+}
+
 /** The same for two spellings of one key that no device is needed to match. */
 export function keyOf(kind: Kind, fields: Fields): string {
   const parts = keyNames(kind).map((name) => String((fields[name] as string | undefined) ?? ''));
@@ -137,8 +141,7 @@ function readObject(kind: Kind, given: unknown, path: KeyPath, problems: Problem
       problems.push({ path: isStray ? path : [...path, typed], message });
     }
   }
-  const needed = keyNames(kind).filter((name) => kind.fields[name]?.required || name === 'description');
-  for (const name of problems.length > known ? [] : needed) {
+  for (const name of problems.length > known ? [] : neededFields(kind)) {
     if (!object.fields[name]) problems.push({ path, message: `give ${name}, by which it is found again.` });
   }
   return object;

@@ -1,6 +1,6 @@
 // A request to apply a site file: the file, and how to fit it to one site.
 import { z } from 'zod';
-import type { Controller } from '../../model/controller.ts';
+import { type Controller, siteOf } from '../../model/controller.ts';
 import { flag, text } from '../../model/inputs.ts';
 import { didYouMean } from '../../model/suggest.ts';
 import type { Fields } from '../../model/values.ts';
@@ -77,4 +77,11 @@ export function readRequest(
   if (kind && objects) file.set(kind, mapPorts(kind, objects, options.ports ?? {}));
   else if (Object.keys(options.ports ?? {}).length > 0) throw invalid('the file has no ports to map.');
   return { file, options };
+}
+
+/** Before any device is read: a fault in the file, or a variable that one site lacks, stops it on all. */
+export function checkRequest(fields: Fields, controllers: readonly Controller[]): void {
+  const sites = new Map(controllers.map((one) => [siteOf(one), one]));
+  readRequest(fields);
+  if (JSON.stringify(fields).includes('${')) for (const site of sites.values()) readRequest(fields, site);
 }

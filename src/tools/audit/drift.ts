@@ -6,8 +6,10 @@ import type { Call } from '../../model/call.ts';
 import type { Controller } from '../../model/controller.ts';
 import type { Driver } from '../../model/driver.ts';
 import { hasCode } from '../../model/errors.ts';
+import { isSiteResource } from '../../model/site-objects.ts';
 import type { Fields } from '../../model/values.ts';
 import { readRows } from '../reads/resource-rows.ts';
+import { objectSource } from '../reads/site-rows.ts';
 import { fieldOf, matchesWhere } from '../reads/where.ts';
 
 const OBJECTS_SHOWN = 6;
@@ -46,27 +48,43 @@ export async function driftFromBaseline(
   ];
 }
 
-function differing(row: Fields, { resource, fields }: Expectation): Finding {
+function differing(row: Fields, { resource, match, fields }: Expectation): Finding {
   const named = Object.entries(fields).filter(([name, value]) => !matchesWhere(row, { [name]: value }));
   const id = typeof row.id === 'string' && row.id ? row.id : undefined;
+  const fault = isSiteResource(resource) && typeof row.fault === 'string' ? [row.fault] : [];
+  // Only ensure repairs a fault.
+  const fix =
+    fault.length > 0
+      ? { op: 'ensure', resource, fields: { ...row, ...match, ...fields } }
+      : { op: 'update', resource, id, fields: Object.fromEntries(named) };
   return {
     severity: 'medium',
     finding: `${[resource, id].filter(Boolean).join(' ')} is not as declared`,
-    evidence: named.map(
-      ([name, value]) => `${name} is ${JSON.stringify(fieldOf(row, name) ?? null)}, not ${JSON.stringify(value)}`,
-    ),
-    fix: row.read_only ? undefined : changing({ op: 'update', resource, id, fields: Object.fromEntries(named) }),
+    evidence: [
+      ...fault,
+      ...named.map(
+        ([name, value]) => `${name} is ${JSON.stringify(fieldOf(row, name) ?? null)}, not ${JSON.stringify(value)}`,
+      ),
+    ],
+    fix: row.read_only ? undefined : changing(fix),
   };
 }
 
-export async function driftFromDeclared(expected: Expectation, driver: Driver, call: Call): Promise<Finding[]> {
+export async function driftFromDeclared(
+  expected: Expectation,
+  controller: Controller,
+  driver: Driver,
+  call: Call,
+): Promise<Finding[]> {
   const { resource, match, fields, absent } = expected;
   const declared = [`declared: ${JSON.stringify(match)}`];
   try {
+    const source = isSiteResource(resource) ? await objectSource(resource, controller, driver, call) : driver;
+    if (!source) return [];
     // The driver compares, since only it knows that two spellings are one value.
     const [found, conforming] = await Promise.all([
-      readRows(driver, call, { resource, where: match }, ['*']),
-      readRows(driver, call, { resource, where: { ...match, ...fields } }, ['*']),
+      readRows(source, call, { resource, where: match }, ['*']),
+      readRows(source, call, { resource, where: { ...match, ...fields } }, ['*']),
     ]);
     if (found.items.length === 0 && found.partial) {
       return [{ severity: 'unknown', finding: `${resource} could not be read whole`, evidence: found.notes ?? [] }];
@@ -80,10 +98,14 @@ export async function driftFromDeclared(expected: Expectation, driver: Driver, c
       }));
     }
     if (found.items.length === 0) {
-      const fix = changing({ op: 'create', resource, fields: { ...match, ...fields } });
+      const fix = changing({
+        op: isSiteResource(resource) ? 'ensure' : 'create',
+        resource,
+        fields: { ...match, ...fields },
+      });
       return [{ severity: 'medium', finding: `${resource} lacks a declared row`, evidence: declared, fix }];
     }
-    const sound = new Set(conforming.items.map(({ id }) => id));
+    const sound = new Set(conforming.items.flatMap(({ id, fault }) => (fault && source !== driver ? [] : [id])));
     return found.items.filter(({ id }) => !sound.has(id)).map((row) => differing(row, expected));
   } catch (error) {
     if (!hasCode(error, 'not_found', 'invalid_input', 'forbidden', 'unsupported')) throw error;

@@ -1,5 +1,5 @@
 import { addressConflicts } from '../../analysis/audit/addresses.ts';
-import { type Finding, FINDING_SEVERITIES } from '../../analysis/audit/finding.ts';
+import { type Finding, FINDING_SEVERITIES, type FixingCall } from '../../analysis/audit/finding.ts';
 import { leftovers } from '../../analysis/audit/leftovers.ts';
 import { exposedManagement } from '../../analysis/audit/management.ts';
 import { danglingReferences, expiries, pendingUpdates, weakWifi } from '../../analysis/audit/posture.ts';
@@ -12,6 +12,8 @@ import { type Controller, selectsAny } from '../../model/controller.ts';
 import { asGatewayError, GatewayError } from '../../model/errors.ts';
 import { once } from '../../model/once.ts';
 import type { PacketModel } from '../../model/packets.ts';
+import { isSiteResource } from '../../model/site-objects.ts';
+import { isFields } from '../../model/values.ts';
 import type { Listing } from '../../model/views.ts';
 import type { Audit } from './audit.ts';
 import type { CheckName } from './check-names.ts';
@@ -85,11 +87,19 @@ function checksOf(
           .changes()
           .then((changes) => driftFromBaseline(changes, controller, notes, signal))
           .catch((error: unknown) => [notRun('drift from the baseline', error)]),
-        read((driver, call) => Promise.all(declared.map((one) => driftFromDeclared(one, driver, call)))),
+        read((driver, call) => Promise.all(declared.map((one) => driftFromDeclared(one, controller, driver, call)))),
       ]);
       return found.flat(2);
     },
   };
+}
+
+/** A site object may span the devices of a site. */
+function placeOf({ args }: FixingCall, { name, site }: Controller): string {
+  const isForObject = [args.operations ?? []]
+    .flat()
+    .some((one) => isFields(one) && isSiteResource(String(one.resource as string)));
+  return site && isForObject ? `site:${site}` : name;
 }
 
 function notRun(what: string, error: unknown): Finding {
@@ -114,7 +124,8 @@ export async function auditController(
       return findings.map(({ fix, ...finding }) => ({
         ...finding,
         check,
-        fix: fix && 'tool' in fix ? { tool: fix.tool, args: { controller: controller.name, ...fix.args } } : fix,
+        fix:
+          fix && 'tool' in fix ? { tool: fix.tool, args: { controller: placeOf(fix, controller), ...fix.args } } : fix,
       }));
     }),
   );

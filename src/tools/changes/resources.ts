@@ -3,9 +3,10 @@ import type { Draft } from '../../changes/request.ts';
 import type { Controller } from '../../model/controller.ts';
 import { GatewayError } from '../../model/errors.ts';
 import type { Operation, Reference } from '../../model/operations.ts';
-import { isSiteResource } from '../../model/site-objects.ts';
+import { isSiteFile, isSiteResource } from '../../model/site-objects.ts';
 import type { Fields } from '../../model/values.ts';
 import { controller, fieldValues, text } from '../arguments.ts';
+import { isOneSite } from '../sites.ts';
 import { defineTool, type ToolContext } from '../tool.ts';
 import { selectForWrite, selectOne, writing } from './arguments.ts';
 
@@ -67,48 +68,34 @@ function placeOf(
 export const changeResources = defineTool({
   name: 'change_resources',
   description:
-    'Create, update, delete or move rows of any resource, all or nothing, also across controllers. ensure creates or updates a site.* object by its key. An update keeps ' +
+    'Create, update, delete or move rows of any resource, all or nothing, also across controllers. ensure creates or updates a site.* object by its key, on each site of a tag. An update keeps ' +
     'unnamed fields; null unsets. What operation N creates is {"from_step":N,"field"?} in fields, "step:N" in id or ' +
     'before. {"generate":"passphrase"|"key"} makes a secret.',
   effect: 'change',
   input: z.strictObject({ controller, operations: z.array(requested).min(1), ...writing }),
   async run(args, context) {
-    const parts = args.operations.map((operation, index) => ({
-      ...placeOf(context, operation.resource, operation.controller ?? args.controller),
-      operations: [toOperation(operation, index)],
-    }));
-    return (await context.changes()).propose(context, { tool: 'change_resources', args }, async () => ({
-      parts,
+    const operations = args.operations.map(toOperation);
+    const places = args.operations.map(({ resource, controller: own }) =>
+      placeOf(context, resource, own ?? args.controller),
+    );
+    const request = { tool: 'change_resources', args };
+    const draftFor = (site?: readonly Controller[]): Draft => ({
+      parts: places.map((place, index) => ({
+        ...(site ? { controller: site[0] as Controller, site } : place),
+        operations: operations.slice(index, index + 1),
+      })),
       asTyped: true,
-    }));
-  },
-});
-
-export const runAction = defineTool({
-  name: 'run_action',
-  description: 'Run an action found with describe, such as a restart or upgrade. On a tag: each device that has it.',
-  effect: 'change',
-  input: z.strictObject({ controller, action: text, args: fieldValues.optional(), ...writing }),
-  async run(args, context) {
-    const controllers = selectForWrite(context, args.controller);
-    const operations: Operation[] = [{ op: 'action', action: args.action, args: (args.args ?? {}) as Fields }];
-    const request = { tool: 'run_action', args };
-    const changes = await context.changes();
-    if (controllers.length === 1) {
-      return changes.propose(context, request, async () => ({
-        parts: controllers.map((one) => ({ controller: one, operations })),
-      }));
-    }
-    return changes.proposeRollout(context, request, {
-      controllers,
-      mode: 'canary',
-      async plan(driver, call) {
-        await driver.describe(args.action, call).catch((error: unknown) => {
-          const missing = error instanceof GatewayError && error.code === 'not_found';
-          throw missing ? new GatewayError('unsupported', error.message) : error;
-        });
-        return { operations };
-      },
     });
+    const selected = args.operations.some((one) => one.controller || !isSiteResource(one.resource))
+      ? undefined
+      : places[0]?.site;
+    for (const [index, { resource, fields }] of args.operations.entries()) {
+      if (isSiteFile(resource))
+        (await import('../../site/file/request.ts')).checkRequest((fields ?? {}) as Fields, places[index]?.site ?? []);
+    }
+    const changes = await context.changes();
+    if (!selected || (await isOneSite(context, selected)))
+      return changes.propose(context, request, async () => draftFor());
+    return changes.proposeForSites(context, request, selected, async (site) => draftFor(site));
   },
 });

@@ -1,8 +1,11 @@
+import type { Call } from '../../model/call.ts';
 import type { ResourceQuery } from '../../model/catalogue.ts';
-import { type SiteRole, siteOf } from '../../model/controller.ts';
+import { type Controller, type SiteRole, siteOf } from '../../model/controller.ts';
+import type { Driver } from '../../model/driver.ts';
 import { hasCode } from '../../model/errors.ts';
 import type { Fields } from '../../model/values.ts';
 import { kindOf, type ObjectRows, readObjects } from '../../site/catalogue.ts';
+import type { Kind } from '../../site/kind.ts';
 import { Member } from '../../site/member.ts';
 import { type Answers, ask, fansOut, toRows } from '../fan-out.ts';
 import type { Rows } from '../pager.ts';
@@ -28,6 +31,33 @@ function merge({ answers }: Answers<Reading>): void {
   }
 }
 
+type Source = Parameters<typeof readRows>[0];
+
+function memberOf(controller: Controller, driver: Driver, call: Call): Member {
+  return new Member(controller, (work) => work(driver, { ...call, memory: call.memory ?? call }));
+}
+
+function sourceOf(kind: Kind, member: Member): Source {
+  return {
+    read: (query: ResourceQuery) => readObjects(query, member),
+    isSecretField: (_resource: string, field: string) => kind.fields[field]?.secret === true,
+  };
+}
+
+/** A device's objects of one kind, for `readRows`; undefined where another device of its site answers for those. */
+export async function objectSource(
+  resource: string,
+  controller: Controller,
+  driver: Driver,
+  call: Call,
+): Promise<Source | undefined> {
+  const [kind, member] = [kindOf(resource), memberOf(controller, driver, call)];
+  const role = kind.name === 'network' ? 'router' : kind.heldBy;
+  return role === 'all' || !controller.site || (await member.roles()).includes(role)
+    ? sourceOf(kind, member)
+    : undefined;
+}
+
 export async function readSiteRows(
   context: ToolContext,
   request: ResourceQuery,
@@ -37,15 +67,11 @@ export async function readSiteRows(
   const isSpread = fansOut(args.controller);
   let miss: unknown;
   const answers = await ask(context, args.controller, async (driver, call, controller): Promise<Reading> => {
-    const member = new Member(controller, (work) => work(driver, { ...call, memory: call.memory ?? call }));
+    const member = memberOf(controller, driver, call);
     const roles = isSpread ? await member.roles() : [];
     if (isSpread && kind.heldBy !== 'all' && !roles.includes(kind.heldBy)) return { items: [], roles };
-    const source = {
-      read: (query: ResourceQuery) => readObjects(query, member),
-      isSecretField: (_resource: string, field: string) => kind.fields[field]?.secret === true,
-    };
     try {
-      return { ...(await readRows(source, call, request, args.fields ?? [], args)), roles };
+      return { ...(await readRows(sourceOf(kind, member), call, request, args.fields ?? [], args)), roles };
     } catch (error) {
       if (!isSpread || !hasCode(error, 'not_found')) throw error;
       miss = error;

@@ -10,16 +10,17 @@ import { formatExport } from '../../site/file/export.ts';
 import type { BackupRow } from '../../store/tables.ts';
 import type { Rows } from '../pager.ts';
 import { searched } from '../search.ts';
+import { isOneSite } from '../sites.ts';
 import type { ToolContext } from '../tool.ts';
 
 const EARLIER_LISTED = 10;
 
 type Reading = NamedExport & { notes: string[] };
 
-function selectSite(context: ToolContext, selector: string | undefined): [Controller, ...Controller[]] {
+async function selectSite(context: ToolContext, selector: string | undefined): Promise<[Controller, ...Controller[]]> {
   const selected = context.select(selector) as [Controller, ...Controller[]];
   const sites = [...new Set(selected.map(siteOf))];
-  if (sites.length === 1) return selected;
+  if (await isOneSite(context, selected)) return selected;
   throw new GatewayError(
     'invalid_input',
     `this takes one site, and ${selector} has ${inWords(sites, 5)}. Give site:NAME.`,
@@ -54,13 +55,14 @@ async function readSaved(context: ToolContext, first: Controller, id: string): P
 }
 
 async function read(context: ToolContext, selector: string | undefined, id?: string): Promise<Reading> {
-  const site = selectSite(context, selector);
+  const site = await selectSite(context, selector);
   const [first] = site;
   if (id) return readSaved(context, first, id);
   const exported = await readExport(context.fleet, site, context.signal).catch((error: unknown) => {
     if (!hasCode(error, 'unreachable', 'timeout')) throw error;
     throw new GatewayError(error.code, `${error.message} The id "saved" gives the site’s last export.`);
   });
+  if (new Set(site.map(siteOf)).size > 1) return { ...exported, name: selector ?? '', notes: [] };
   if (site.length < wholeSite(context.fleet, first).length)
     return {
       ...exported,
