@@ -11,6 +11,7 @@ import * as call from './commands/call.ts';
 import * as check from './commands/check.ts';
 import * as demo from './commands/demo.ts';
 import * as reveal from './commands/reveal.ts';
+import * as rollouts from './commands/rollouts.ts';
 import * as serve from './commands/serve.ts';
 import * as simulate from './commands/simulate.ts';
 import * as state from './commands/state.ts';
@@ -32,6 +33,7 @@ const commands = [
   call,
   ask,
   approvals,
+  rollouts,
   reveal,
   backups,
   state,
