@@ -10,6 +10,7 @@ import * as backups from './commands/backups.ts';
 import * as call from './commands/call.ts';
 import * as check from './commands/check.ts';
 import * as demo from './commands/demo.ts';
+import * as init from './commands/init.ts';
 import * as reveal from './commands/reveal.ts';
 import * as rollouts from './commands/rollouts.ts';
 import * as serve from './commands/serve.ts';
@@ -19,8 +20,10 @@ import * as stdio from './commands/stdio.ts';
 import * as token from './commands/token.ts';
 import * as trust from './commands/trust.ts';
 import * as verify from './commands/verify.ts';
+import { fallBackToKnownConfig } from './find-config.ts';
 
 const commands = [
+  init,
   serve,
   stdio,
   demo,
@@ -43,7 +46,8 @@ const commands = [
 const program = new Command('gatewarden')
   .description('One MCP endpoint for OPNsense firewalls, MikroTik routers and UniFi gateways')
   .version(VERSION)
-  .showSuggestionAfterError();
+  .showSuggestionAfterError()
+  .hook('preAction', (_program, command) => fallBackToKnownConfig(command));
 for (const command of commands) command.register(program);
 
 // A reader such as `head` may leave before the output ends.

@@ -21,7 +21,7 @@ import { sectionSchemas } from './schema.ts';
 import { settingKinds } from './setting-kinds.ts';
 import { readSetting, SETTINGS, type Settings } from './settings.ts';
 import { placeInSites } from './sites.ts';
-import { looksLikeToken } from './tokens.ts';
+import { looksLikeToken, tokenDigest } from './tokens.ts';
 import { Validator } from './validate.ts';
 import { entriesFromVariables, idleVariables } from './variables.ts';
 import type { WatchConfig } from './watching.ts';
@@ -69,6 +69,16 @@ function tokensFromVariables(environment: Environment, files: Files): NamedToken
       ? [{ name, path: [setting.variable], entry: { token, role, controllers: ['*'], pseudonyms: false } }]
       : [];
   });
+}
+
+/** Commands send the token in these variables, so one that the file lists, for the same side, defines no second caller. */
+function onlyPresents({ entry: { token, role } }: NamedToken, listed: readonly NamedToken[]): boolean {
+  const digest = tokenDigest(token?.reveal() ?? '');
+  return listed.some(
+    ({ entry }) =>
+      (entry.role === 'approve') === (role === 'approve') &&
+      digest.equals(entry.hash ?? tokenDigest(entry.token?.reveal() ?? '')),
+  );
 }
 
 /** A scope that selects nothing grants nothing, and must not stop the edit that removes its last controller. */
@@ -124,7 +134,7 @@ export function loadConfig(options: LoadOptions, files = new Files()): Config {
     entry,
     path: ['tokens', name],
   }));
-  const tokens = readTokens([...ofVariables, ...ofFile], validator);
+  const tokens = readTokens([...ofVariables.filter((one) => !onlyPresents(one, ofFile)), ...ofFile], validator);
   if (!sections || validator.problems.length > 0) throw refusal(validator.problems, origin);
 
   const { defaults: _defaults, sites: _sites, ...others } = sections;
