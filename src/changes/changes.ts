@@ -23,7 +23,7 @@ import { loadFor, type StoredChange, unsealOrSalvage } from './records.ts';
 import { judgedAnew } from './rejudge.ts';
 import type { Asker, ChangeRequest, Draft, Rollout, WriteArguments } from './request.ts';
 import { answer, type ChangeResult, type Page, resultOf, withExpiries } from './result.ts';
-import { type Control, control, endedForUndo } from './rollouts/controls.ts';
+import { type Control, control, endedForUndo, UNDER_WAY } from './rollouts/controls.ts';
 import { type PaceArguments, parsePace } from './rollouts/pace.ts';
 import { asRollout, type Target, type TimedTerms } from './rollouts/planning.ts';
 import { slowTimeout } from './running/device.ts';
@@ -35,7 +35,7 @@ import { Tasks } from './tasks.ts';
 import { TrialChanges } from './trials.ts';
 import { planningOfUndo } from './undoing.ts';
 import { Upkeep } from './upkeep/upkeep.ts';
-import { type ChangeDetails, detailsOf } from './view.ts';
+import { type ChangeDetails, detailsOf, isoTime } from './view.ts';
 
 export type { ChangesDeps } from './dependencies.ts';
 
@@ -224,6 +224,11 @@ export class Changes {
       const { change, repeat } = await submit(engine, asker, { ...origin, ...plans, dryRun });
       const result = await answer(engine, change);
       if (!repeat) return result.status === 'unchanged' ? withExpiries(engine, change, result) : result;
+      if (repeat === 'open') {
+        if (!change.plan.rollout || !UNDER_WAY.includes(result.status)) return result;
+        const asked = `This was asked for at ${isoTime(change.row.created_at)} already. To start anew, cancel it first.`;
+        return { ...result, notes: [asked, ...(result.notes ?? [])] };
+      }
       const notes = ['This change did the same a moment ago, so nothing was sent again.'];
       if (repeat === 'resent') return { ...result, notes: [...notes, ...(result.notes ?? [])] };
       return { ...result, status: 'unchanged', steps: [], notes, total_steps: undefined, next_cursor: undefined };

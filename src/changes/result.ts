@@ -90,8 +90,8 @@ function isSummary({ outcomes = [] }: ChangeDetails, { cursor }: Page): boolean 
   return outcomes.length > MANY_PARTS && !cursor;
 }
 
-function isWell({ status }: PartOutcome): boolean {
-  return ['planned', 'running', 'applied', 'undone', 'unchanged', 'cancelled'].includes(status);
+function isWell({ status, detail }: PartOutcome): boolean {
+  return !detail && ['planned', 'running', 'applied', 'undone', 'unchanged', 'cancelled'].includes(status);
 }
 
 /** What a summary shows as much of as fits: before a rollout runs, its effects first, and afterwards its trouble. */

@@ -1,13 +1,13 @@
 import { GatewayError } from '../model/errors.ts';
 import { newId } from '../store/store.ts';
-import type { ChangePatch } from '../store/tables.ts';
+import type { ChangePatch, ChangeRow } from '../store/tables.ts';
 import type { Engine } from './engine.ts';
 import { awaitChange, launch } from './launch.ts';
 import { hasNothingToDo, type Plan } from './plan.ts';
 import { load, newChange, type Origin, planColumns, type StoredChange, waitColumns } from './records.ts';
 import { report } from './reporting.ts';
 import type { Asker } from './request.ts';
-import { justApplied, stillHolds } from './resends.ts';
+import { isOvertaken, isResting, justApplied, stillHolds } from './resends.ts';
 import { type PaceArguments, parsePace } from './rollouts/pace.ts';
 import { newClaim } from './running/lease.ts';
 import { noteSentCredentials } from './sent-credentials.ts';
@@ -32,8 +32,8 @@ export type Planning = Pick<Submission, 'prepare' | 'again'>;
 
 export interface Submitted {
   change: StoredChange;
-  /** The request repeats `change`, which has just been applied. `needless`: planning found nothing left to do. */
-  repeat?: 'needless' | 'resent';
+  /** The request repeats `change`, which is `open` or has just been applied. `needless`: nothing was left to do. */
+  repeat?: 'needless' | 'resent' | 'open';
 }
 
 export function assertNotDenied({ verdict }: Plan): void {
@@ -45,9 +45,9 @@ export async function assertRoomToWait(engine: Engine, { caller }: Plan): Promis
   throw new GatewayError('rate_limited', `${MOST_WAITING} of this caller's changes already wait for approval.`);
 }
 
-async function stillOpen(engine: Engine, fingerprint: string): Promise<string | undefined> {
+async function stillOpen(engine: Engine, fingerprint: string): Promise<ChangeRow | undefined> {
   const row = await engine.rows.open(fingerprint);
-  if (row?.status !== 'awaiting_approval' || (row.due_at ?? Infinity) > Date.now()) return row?.id;
+  if (row?.status !== 'awaiting_approval' || (row.due_at ?? Infinity) > Date.now()) return row;
   await expire(engine, row);
   return undefined;
 }
@@ -89,7 +89,13 @@ async function asResend(
   planning: PromiseSettledResult<Prepared>,
 ): Promise<Submitted | undefined> {
   const open = await stillOpen(engine, fingerprint);
-  if (open) return { change: await awaitChange(engine, open, asker) };
+  if (open) {
+    const isNew =
+      isResting(open) && planning.status === 'fulfilled' && (await isOvertaken(engine, open, planning.value.plan));
+    if (!isNew) return { change: await awaitChange(engine, open.id, asker), repeat: 'open' };
+    await engine.rows.move(open.id, open.status, { open_fingerprint: null });
+    return undefined;
+  }
   const { retimes = [], restores, undoes, steps = [] } = planning.status === 'fulfilled' ? planning.value.plan : {};
   // A restore or an undo is planned from all that is there now, not only from the rows that it wrote the last time.
   if (retimes.length > 0 || ((restores ?? undoes) && steps.length > 0)) return undefined;
@@ -107,7 +113,7 @@ export async function submit(engine: Engine, asker: Asker, submission: Submissio
   engine.tasks.assertOpen();
   const since = await engine.store.now();
   const open = dryRun ? undefined : await stillOpen(engine, fingerprint);
-  if (open) return { change: await awaitChange(engine, open, asker) };
+  if (open && !isResting(open)) return { change: await awaitChange(engine, open.id, asker), repeat: 'open' };
 
   const [planning] = await Promise.allSettled([submission.prepare(asker.signal)]);
   const resend = dryRun ? undefined : await asResend(engine, asker, fingerprint, planning);

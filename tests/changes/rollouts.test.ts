@@ -170,6 +170,54 @@ test('an offline first site gives way to the next, and is given up at the deadli
   expect(reached()).toEqual([1, 2]);
 });
 
+test('a request that was reversed while its rollout waits for a site is a new one, and the last one wins there', async () => {
+  const { gw, sims, reached } = await startFleet(2);
+  sims[1]!.faults.inject(DOWN);
+  const first = await gw.call('block_domains', BLOCK);
+  expect((await gw.call('block_domains', BLOCK)).id).toBe(first.id);
+  await gw.call('block_domains', { ...BLOCK, unblock: true });
+  await gw.call('block_domains', BLOCK);
+  expect(reached()).toEqual([0]);
+  const last = await gw.call('block_domains', { ...BLOCK, unblock: true });
+  sims[1]!.faults.clear();
+  await becomes(gw, last.id, { status: 'applied' });
+  expect([reached(), await gw.rows('list_changes', { status: 'running' })]).toEqual([[], []]);
+});
+
+test('one call upgrades a mixed site, from its access points to its router', async () => {
+  const [fw, sw, ui] = await Promise.all([startOpnsense(), startRouteros({ timeScale: 20 }), startUnifi()]);
+  for (const device of ui.state.all('device')) device.version = '1.0.0';
+  const entry = (sim: { entry: object }, roles?: string[]) => ({ ...sim.entry, writable: true, roles });
+  const gw = await startGateway({
+    controllers: { fw: entry(fw), sw: entry(sw, ['switch']), ui: entry(ui, ['wifi']) },
+    sites: { home: ['fw', 'sw', 'ui'] },
+    changes: { ...QUICK, wave_wait: '10ms', wait: '5m' },
+  });
+  onTestFinished(async () => {
+    await gw.close();
+    await Promise.all([fw, sw, ui].map((sim) => sim.close()));
+  });
+  const { bootedAt } = fw.firewall;
+  const { latestVersion } = sw.router.board;
+  const upgraded = () => [
+    ui.state.commands.length,
+    sw.router.release.version === latestVersion,
+    fw.firewall.bootedAt > bootedAt,
+  ];
+  const seen: unknown[] = [];
+  const progress = (message: string) => /step 1 .* on (sw|fw)/.test(message) && seen.push(upgraded());
+  const { id } = await gw.call('run_action', { controller: 'site:home', action: 'firmware.upgrade' });
+  const { approvals } = await gw.runtime.changes();
+  expect((await approvals.approve({ caller: APPROVER, progress }, id)).status).toBe('applied');
+  const types = ui.state.commands.map(({ mac }) => ui.state.all('device').find((device) => device.mac === mac)!.type);
+  expect(types.join()).toMatch(/^(uap,)+(usw,)+u(dm|gw|xg)$/);
+  expect([...seen, upgraded()]).toEqual([
+    [types.length, false, false],
+    [types.length, true, false],
+    [types.length, true, true],
+  ]);
+});
+
 test('an approval does not cover a site whose plan nobody saw', async () => {
   const { gw, sims, reached } = await startFleet(2, ASKS);
   const { approvals } = await gw.runtime.changes();

@@ -18,8 +18,8 @@ export interface EffectGroup {
   example?: string;
 }
 
-/** A private address of a site is that site's own choice. Its prefix length and host part are the effect. */
-const PRIVATE_NETWORK = /\b(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))(?=\.\d{1,3}\.\d{1,3}\b)/g;
+/** Each site numbers its private networks itself. The last byte and the prefix length are the effect. */
+const PRIVATE_NETWORK = /\b(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}(?=\.\d{1,3}\b)/g;
 
 function effectOf({ plan }: NamedPlan): string {
   const own = new Set(Object.keys(plan.devices));

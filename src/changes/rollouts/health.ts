@@ -24,17 +24,19 @@ function siteMates({ fleet }: Engine, { devices, caller }: Plan): Controller[] {
   return visible.filter((controller) => sites.has(siteOf(controller)));
 }
 
-/** What is wrong at the sites of a plan: a controller that does not answer, or a WAN that is down. */
+/** What is wrong at the sites of a plan: a controller that does not answer, or a WAN, switch or access point that is down. */
 export async function examine(engine: Engine, plan: Plan): Promise<Examination> {
   // Past the circuit breaker, which a reboot may have opened.
   const { answers, failures } = await forEach(siteMates(engine, plan), (controller) =>
-    engine.fleet.once(controller, (driver, call) => driver.status(call)),
+    engine.fleet.once(controller, (driver, call) => driver.vitals(call)),
   );
   const away = failures.filter(({ error }) => isAway(error));
   const symptoms = [
     ...away.map(({ controller }) => `${controller.name} does not answer`),
-    ...answers.flatMap(({ controller, result }) =>
-      result.wan.filter(({ state }) => state === 'down').map(({ name }) => `${name} of ${controller.name} is down`),
+    ...answers.flatMap(({ controller, result: { wan, gear = [] } }) =>
+      [...wan.filter(({ state }) => state === 'down'), ...gear.filter(({ up }) => !up)].map(
+        ({ name }) => `${name} of ${controller.name} is down`,
+      ),
     ),
   ];
   return { symptoms, absence: away.find(({ controller }) => controller.name in plan.devices)?.error };

@@ -39,6 +39,7 @@ export function partOutcomes(
       const { status } = child.row;
       const absence = progress.offline[id]?.error.message ?? part.offline;
       if (status === 'planned' && absence) return { controller, id, status: 'offline', detail: absence };
+      if (status === 'running') return { controller, id, status, detail: progress.doing[id] };
       const unwell = progress.unwell[id];
       if (status === 'applied' && unwell)
         return { controller, id, status: 'unhealthy', detail: `afterwards, ${unwell}` };

@@ -125,7 +125,11 @@ export function asRollout(engine: Engine, terms: TimedTerms, { targets, undoes, 
 
     const stored = results.filter((part) => 'plan' in part);
     const read = stored.filter(({ offline }) => !offline);
-    const isSerial = read.some(({ plan }) => isDisruptive(plan));
+    // With no plan to go by, any action may be a restart.
+    const isSerial =
+      read.length > 0
+        ? read.some(({ plan }) => isDisruptive(plan))
+        : stored.some(({ plan }) => plan.wanted.some(({ operation }) => operation.op === 'action'));
     const ordered = isSerial
       ? await edgeFirst(engine, stored)
       : [...mixed(read), ...stored.filter(({ offline }) => offline)];

@@ -17,6 +17,8 @@ export interface Progress {
   checkAt?: number;
   /** Begun, and not yet seen to end. One that is here when a run starts was broken off. */
   inFlight: string[];
+  /** The step that a restart or an upgrade has reached. */
+  doing: Record<string, string>;
   /** Broken off, reverted, and to be run again. */
   redone: string[];
   offline: Record<string, Absence>;
@@ -37,5 +39,15 @@ export function sealProgress({ store }: Engine, id: string, progress: Progress):
 export async function loadProgress({ store, rollouts }: Engine, id: string): Promise<Progress> {
   const sealed = (await rollouts.get(id))?.sealed_progress;
   if (sealed) return store.sealer.open<Progress>(`progress of ${id}`, sealed);
-  return { wave: 1, waves: {}, inFlight: [], redone: [], offline: {}, symptoms: {}, unwell: {}, failures: [] };
+  return {
+    wave: 1,
+    waves: {},
+    inFlight: [],
+    doing: {},
+    redone: [],
+    offline: {},
+    symptoms: {},
+    unwell: {},
+    failures: [],
+  };
 }

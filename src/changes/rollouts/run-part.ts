@@ -15,6 +15,8 @@ import type { StoredPart } from './shape.ts';
 
 /** After this, someone may have edited the device by hand, so a part is planned anew under its lock. */
 const FRESH_MS = 10_000;
+/** A part may itself be what brings gateways down. */
+const MAX_REDOS = 3;
 
 /** An action that was sent, such as a reboot, stays done although its change was rolled back. */
 function canRunTwice({ steps }: Plan): boolean {
@@ -37,12 +39,14 @@ export async function settle(run: RolloutRun, part: StoredPart, wasBrokenOff: bo
   // The watch on a write that the crash left in doubt ends by itself.
   if (status === 'running' || (wasBrokenOff && status === 'needs_attention' && outcome?.watch && row.due_at)) return;
   progress.inFlight = progress.inFlight.filter((other) => other !== id);
+  delete progress.doing[id];
   if (status === 'planned') return;
   if (status === 'failed' && error && isOffline(error)) {
     run.noteOffline(part, error);
     return reopen(run, id, status);
   }
-  if (wasBrokenOff && (status === 'failed' || (status === 'rolled_back' && canRunTwice(plan)))) {
+  const mayRedo = wasBrokenOff && progress.redone.filter((other) => other === id).length < MAX_REDOS;
+  if (mayRedo && (status === 'failed' || (status === 'rolled_back' && canRunTwice(plan)))) {
     progress.redone.push(id);
     return reopen(run, id, status);
   }
@@ -89,7 +93,13 @@ async function refuse(run: RolloutRun, part: StoredPart, plan: Plan, thrown: unk
 
 function optionsFor(run: RolloutRun, { id, controller, offline }: StoredPart): RunOptions {
   const { fresh, approver } = run.options;
-  const progress = (message: string): void => run.tell(`${controller}: ${message}`);
+  const progress = (message: string): void => {
+    run.tell(`${controller}: ${message}`);
+    if (run.rollout.mode !== 'serial') return;
+    // Each step takes minutes, so those who look later are told too. The next save fails as well if this one does.
+    run.progress.doing[id] = message;
+    run.save().catch(() => undefined);
+  };
   if (offline) return { progress };
   const since = fresh && Date.now() - run.began < FRESH_MS ? fresh.since : 0;
   return { approver, progress, fresh: fresh && { since, again: () => fresh.again(id) } };

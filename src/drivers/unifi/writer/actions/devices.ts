@@ -60,6 +60,15 @@ export const reboot: Command = {
   },
 };
 
+function hasOffer({ upgradable, adopted }: Fields): boolean {
+  return Boolean(upgradable) && adopted !== false;
+}
+
+async function notesOnOffline({ site, call }: Planning): Promise<string[] | undefined> {
+  const missed = (await site.list('classic', 'stat/device', call)).filter((one) => hasOffer(one) && one.state === 0);
+  return missed.length > 0 ? [`Offline, and so not upgraded: ${missed.map(labelOf).join(', ')}.`] : undefined;
+}
+
 /** How many devices lie between it and the top of its site. */
 function depthOf(device: Fields, byMac: ReadonlyMap<unknown, Fields>): number {
   const path = new Set<Fields>();
@@ -76,8 +85,10 @@ export const upgradeAll: Shorthand = async ({ version }, { site, call }) => {
   const devices = await site.list('classic', 'stat/device', call);
   const byMac = new Map(devices.map((device) => [device.mac, device]));
   const tier = (device: Fields): number => (isGateway(device) ? 2 : Number(device.type !== 'uap'));
-  return devices
-    .filter(({ upgradable, adopted, state }) => upgradable && adopted !== false && state !== 0)
+  const offered = devices.filter(hasOffer);
+  const online = offered.filter(({ state }) => state !== 0);
+  // Where only offline ones are left, they are refused by name, since "unchanged" would pass for up to date.
+  return (online.length > 0 ? online : offered)
     .sort((a, b) => tier(a) - tier(b) || depthOf(b, byMac) - depthOf(a, byMac))
     .map(({ mac }) => ({ op: 'action', action: 'firmware.upgrade', args: { device: mac } }));
 };
@@ -93,7 +104,13 @@ export const upgrade: Command = {
       );
     }
     const means = [actionMeaning('install', `Install firmware on ${labelOf(device)} and restart it`)];
-    const traits = { means, irreversible: 'the API cannot go back to older firmware', timeoutMs: 20 * MINUTE_MS };
+    const notes = await notesOnOffline(plan);
+    const traits = {
+      means,
+      irreversible: 'the API cannot go back to older firmware',
+      timeoutMs: 20 * MINUTE_MS,
+      notes,
+    };
     return { args: { device: device.mac, version }, traits, unchanged: version === device.version };
   },
   send: devmgr('upgrade'),
