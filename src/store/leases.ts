@@ -143,12 +143,14 @@ export class Leases {
 
   /** Stores the outcome and frees the locks in one stroke. */
   end(claim: Claim, { patch, wrote, holds, newIds, undid, others = [], ledgers = [] }: Ending): Promise<boolean> {
+    // Even without a write, it changes who relies on what, so a plan from before it is out of date.
+    const counts = wrote || undid !== undefined || patch.status === 'applied';
     const { id } = claim;
     return this.#store.transaction(async (db) => {
       if (!(await this.#renew(db, claim, { ...patch, owner: null }))) return false;
       await db
         .updateTable('locks')
-        .set({ held_by: null, ...(wrote && { last_writer: id, written_at: this.#store.clock }) })
+        .set({ held_by: null, ...(wrote && { last_writer: id }), ...(counts && { written_at: this.#store.clock }) })
         .where('held_by', '=', id)
         .execute();
       if (patch.status === 'awaiting_approval') await db.deleteFrom('approvals').where('change_id', '=', id).execute();

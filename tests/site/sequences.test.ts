@@ -133,6 +133,15 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
     expect(site.state()).toEqual(before);
   });
 
+  test('an undo that was planned before another change came to rely on its work is refused', async () => {
+    const site = await bench({ box: start() }, BUILT_IN_POLICY);
+    const first = await site.call('block_domains', { domains: ['games.example'] });
+    const planned = await site.gw.call('undo_change', { id: first.id, dry_run: true });
+    await site.apply([create('domain_block', { domain: 'games.example' }), create('client_block', { client: TV.mac })]);
+    await expect(site.gw.call('apply_change', { id: planned.id })).rejects.toThrow(/^conflict/);
+    expect(site.text()).toContain('games.example');
+  });
+
   test('one of two timed forwards is kept only with a person', async () => {
     const site = await bench({ box: start() }, BUILT_IN_POLICY);
     const forwards = [7000, 7001].map((wan_port) => create('forward', { wan_port, to: NAS.ip }));
@@ -207,7 +216,10 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
       Promise.all(['tue 23:00', 'tue 12:00'].map((at) => site.verdict(TV.ip, OUTSIDE, 443, { at })));
     await site.apply(create('client_block', { client: TV.mac, schedule: '21:00-07:00' }));
     await site.call('block_client', { client: TV.mac });
-    expect((await site.call('block_client', { client: TV.mac, unblock: true })).status).toBe('applied');
+    const controllers = (name: string) => ({ controllers: { [name]: { ...site.sim.entry, writable: true } } });
+    site.gw.reconfigure(controllers('renamed'));
+    expect((await site.gw.call('block_client', { client: TV.mac, unblock: true })).status).toBe('applied');
+    site.gw.reconfigure(controllers('box'));
     expect(await atBedtimeAndNoon()).toEqual(['deny', 'allow']);
     await site.apply(remove('client_block', TV.mac));
     expect(await atBedtimeAndNoon()).toEqual(['allow', 'allow']);
@@ -272,11 +284,13 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
 
   test('a bedtime for a client that is blocked for a while outlasts that block, until it is undone', async () => {
     const site = await bench({ box: start() }, BUILT_IN_POLICY);
-    const { id, undo_at } = await site.call('block_client', { client: TV.mac, expires_in: '1h' });
+    const before = site.state();
+    const block = await site.call('block_client', { client: TV.mac, expires_in: '1h' });
     const bedtime = await site.apply(ensure('client_block', { client: TV.mac, schedule: '22:00-06:00' }));
-    expect((await site.gw.call('list_changes', { id })).undo_at).toBeUndefined();
+    await site.gw.call('undo_change', { id: block.id });
+    expect(await site.verdict(TV.ip, OUTSIDE, 443, { at: 'tue 23:00' })).toBe('deny');
     await site.undo(bedtime);
-    expect(await site.gw.call('list_changes', { id })).toMatchObject({ undo_at: undo_at as string });
+    expect(site.state()).toEqual(before);
   });
 
   test('an ensure makes a timed opening last only with a person, and an update says when it ends', async () => {
@@ -286,13 +300,12 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
     );
     const { notes } = await site.change(update('forward', 'tcp 7000', { port: 81 }), { dry_run: true });
     expect(notes.join()).toContain(`when ${id} expires`);
-    const lasting = await site.change(ensure('forward', { wan_port: 7000, port: 81 }));
-    expect([lasting.status, lasting.impact[0]]).toEqual([
-      'awaiting_approval',
-      expect.stringMatching(/^For good: forward/),
-    ]);
-    await site.approve(lasting);
-    expect((await site.gw.call('list_changes', { id })).undo_at).toBeUndefined();
+    const same = ensure('forward', { wan_port: 7000 });
+    const beside = await site.change([same, create('domain_block', { domain: 'games.example' })]);
+    expect([beside.status, beside.reasons[0]]).toEqual(['awaiting_approval', 'exposes']);
+    await site.approve(await site.change(ensure('forward', { wan_port: 7000, port: 81 })));
+    await site.gw.call('undo_change', { id });
+    await site.passes([`${OUTSIDE} > ${WAN} tcp 7000: yes`]);
   });
 
   test('a part that is asked for a while longer goes at its own time, and a whole object can end sooner', async () => {
@@ -384,6 +397,8 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
     await site.apply(update('network', 'Lab', { subnet: '10.55.0.0/24' }), { controller: 'b' });
     expect(await site.list('link')).toMatchObject([{ subnet: '10.1.240.0/29', remote_networks: ['10.55.0.0/24'] }]);
     expect(await site.verdict(TV.ip, '10.55.0.50', 443, { controller: '*' })).toBe('allow');
+    const oneEnd = await site.call('check_access', { from: TV.ip, to: '10.55.0.1', port: 22 });
+    expect(oneEnd.verdict === 'deny' || /not read/.test(oneEnd.notes.join())).toBe(true);
     const removal = await site.apply(remove('link', 'b'));
     expect(site.text('a') + site.text('b')).not.toContain('10.1.240.');
     await site.undo(removal);

@@ -146,6 +146,7 @@ export class Explanation {
     const link = legs?.at(-1)?.device.model.interfaces.find(({ id }) => id === fate?.hop?.interface);
     if (fate?.hop?.gateway && link?.kind !== 'wan')
       this.notes.add(`It goes on through ${fate.hop.gateway}, whose rules were not read.`);
+    else if (link?.kind === 'vpn') this.notes.add(`It goes on through ${link.name}, whose far end was not read.`);
     return pathOf(space, this.#site, [...events, ...this.#outcome.stops], example);
   }
 }

@@ -1,56 +1,88 @@
-// A request that finds all in place may owe a part of that to changes which are to expire.
-import { controllersFor } from '../policy/permissions.ts';
+// A request may count on what is to end sooner than itself. That then stays for its sake, so it is judged again.
+import { spellDuration } from '../../model/duration.ts';
+import { remembered } from '../../model/once.ts';
+import type { Risk } from '../../model/risks.ts';
+import { lowerFirst } from '../../model/words.ts';
 import type { Engine } from '../engine.ts';
-import { type Plan, subjectOf } from '../plan.ts';
+import { isIncidental } from '../guard/ledger.ts';
+import { type Plan, type PlannedStep, risksOf } from '../plan.ts';
+import { assess } from '../policy/assess.ts';
+import { strictest } from '../policy/judge.ts';
+import { controllersFor } from '../policy/permissions.ts';
 import type { StoredChange } from '../records.ts';
-import { historySince, writtenBy } from '../undo/history.ts';
-import { inheritedBy } from '../undo/shared-parts.ts';
-import { usesOf } from '../undo/uses.ts';
+import { fewLines, titleFrom } from '../summary.ts';
+import { underCurrentNames, type Written } from '../undo/history.ts';
+import { addedBy } from '../undo/shared-parts.ts';
+import type { Holder } from './holders.ts';
 
-async function wouldTake(engine: Engine, timed: StoredChange, plan: Plan): Promise<boolean> {
-  const { steps, uses: own = [] } = timed.plan;
-  const resources = new Set([...steps.map(({ operation }) => subjectOf(operation)), ...own.map((use) => use.resource)]);
-  for (const controller of controllersFor(engine, plan)) {
-    const uses = (plan.uses ?? []).filter((use) => use.controller === controller.name && resources.has(use.resource));
-    if (uses.length === 0) continue;
-    const history = await historySince(engine, controller, timed);
-    for (const one of [...(await inheritedBy(engine, timed, history)), ...writtenBy(timed, history.device)]) {
-      if (!one.step.traits.housekeeping && usesOf(one, uses, history).length > 0) return true;
-    }
+const OTHERS_LIFT: Risk = { reason: 'lifts_block', detail: 'it keeps lifted what someone else lifted for a while' };
+
+export function forSpan({ expiresInMs }: Plan, title: string): string {
+  return titleFrom([
+    `${expiresInMs ? `For ${spellDuration(expiresInMs)} from now` : 'For good'}: ${lowerFirst(title)}`,
+  ]);
+}
+
+/** A later end is judged as the change itself was, or as those of its steps that last longer. */
+export function judgedAgain(
+  engine: Engine,
+  { caller, expiresInMs }: Plan,
+  change: StoredChange,
+  lasts: (step: PlannedStep) => boolean = () => true,
+): Promise<Plan> {
+  const { row, plan } = underCurrentNames(engine, change);
+  const steps = plan.steps
+    .filter(lasts)
+    .map((step) =>
+      step.takesBack && row.caller !== caller.name ? { ...step, risks: [...step.risks, OTHERS_LIFT] } : step,
+    );
+  const again = { ...plan, caller, expiresInMs, steps, retimes: undefined, verdict: { effect: 'allow' } } as const;
+  return assess(engine, again, { id: row.id, isReviewed: true });
+}
+
+/** A reservation or a name may outlast its change without anyone's leave. */
+async function matters(engine: Engine, plan: Plan, one: Written): Promise<boolean> {
+  const device = one.change.plan.devices[one.step.controller];
+  const controller = controllersFor(engine, plan).find(({ name }) => plan.devices[name] === device);
+  const meanings = controller && (await engine.fleet.read(controller, (driver) => driver.meanings()));
+  const added = meanings ? addedBy(one, meanings) : [];
+  return added.length === 0 || !added.every(isIncidental);
+}
+
+function objectOf({ part }: PlannedStep): string {
+  return JSON.stringify(part?.asked ?? null);
+}
+
+/** The plan as one that keeps what it counts on of these changes. Without steps of its own, that is all it does. */
+export async function withKeeping(engine: Engine, plan: Plan, holders: readonly Holder[]): Promise<Plan> {
+  const kept = new Map<string, Written[]>();
+  for (const one of holders.flatMap(({ held }) => held)) {
+    const ofMaker = remembered(kept, one.change.row.id, () => []);
+    if (await matters(engine, plan, one)) ofMaker.push(one);
   }
-  return false;
-}
-
-/** Those of the timed changes whose end would take away something that the plan's site objects found in place. */
-export async function lendersTo(engine: Engine, plan: Plan, timed: readonly StoredChange[]): Promise<StoredChange[]> {
-  if (!plan.objects) return [];
-  const takes = await Promise.all(timed.map((change) => wouldTake(engine, change, plan)));
-  return timed.filter((_change, index) => takes[index]);
-}
-
-/** For each step of a change, the object that it made or served to make, if any. */
-function madeBy({ plan }: StoredChange): string[] {
-  return plan.steps.map(({ controller, part: { asked } = {} }) =>
-    asked && !asked.was ? `${plan.devices[controller]} ${asked.kind} ${asked.now}` : '',
+  const judged = await Promise.all(
+    [...kept].map(async ([id, written]) => {
+      const objects = new Set(written.map(({ step }) => objectOf(step)));
+      const serves = (step: PlannedStep): boolean => objects.has(objectOf(step));
+      return { id, again: written[0] && (await judgedAgain(engine, plan, written[0].change, serves)) };
+    }),
   );
-}
-
-/** The timed changes that made an object which the plan edits. It has `redefined` those whose objects it all `ensure`s. */
-export function makersOf(
-  { steps, wanted, devices }: Plan,
-  timed: readonly StoredChange[],
-): Record<'redefined' | 'others', StoredChange[]> {
-  const ensuredKinds = wanted.flatMap(({ operation }) =>
-    operation.op === 'update' && operation.id === undefined ? operation.resource : [],
-  );
-  const edits = steps.flatMap(({ controller, part: { asked } = {} }) =>
-    asked?.was && asked.now
-      ? { key: `${devices[controller]} ${asked.kind} ${asked.was}`, kind: `site.${asked.kind}` }
-      : [],
-  );
-  const edited = new Set(edits.map(({ key }) => key));
-  const ensured = new Set(edits.flatMap(({ key, kind }) => (ensuredKinds.includes(kind) ? key : [])));
-  const makers = timed.filter((change) => madeBy(change).some((object) => edited.has(object)));
-  const redefined = makers.filter((change) => madeBy(change).every((object) => ensured.has(object)));
-  return { redefined, others: makers.filter((change) => !redefined.includes(change)) };
+  const keeping: Plan = {
+    ...plan,
+    retimes: judged.map(({ id, again }) => ({ change: id, risks: again ? risksOf(again) : [], isPart: true })),
+    verdict: strictest([plan.verdict, ...judged.flatMap(({ again }) => again?.verdict ?? [])]),
+  };
+  const lenders = holders.filter(({ held }) => held.some(({ change }) => kept.get(change.row.id)?.length));
+  const lines = lenders.map(({ change: { row } }) => `It keeps what it needs of "${row.title}", which was to end`);
+  if (plan.steps.length > 0) return { ...keeping, impact: fewLines([['', [...new Set([...lines, ...plan.impact])]]]) };
+  const asked = plan.asked ? [plan.asked] : holders.map(({ change }) => change.row.title);
+  return {
+    ...keeping,
+    title: forSpan(plan, titleFrom(asked)),
+    impact: ['This stays in force, though it was to end'],
+    notes: holders.map(
+      ({ change: { row }, isCovered }) =>
+        `${row.id} holds this in force already.${isCovered ? '' : ' The rest of that still ends at its time.'}`,
+    ),
+  };
 }

@@ -28,7 +28,8 @@ export function surroundingsOf(engine: Engine, { caller }: Plan, own?: ObjectRec
       const rows = (await engine.rows.endedSince(deviceOf(controller), 0)).filter((row) => row.tool === tool);
       for (const row of rows.toReversed()) {
         const { plan } = await unsealOrSalvage(engine, row);
-        const edit = plan.objects?.edits.find(({ object }) => object === `${controller.name} ${kind} ${id}`);
+        const names = Object.keys(plan.devices).filter((name) => plan.devices[name] === deviceOf(controller));
+        const edit = plan.objects?.edits.find(({ object }) => names.some((name) => object === `${name} ${kind} ${id}`));
         if (!edit) continue;
         const [was] = JSON.parse(edit.values) as [Fields | null];
         return (await isUndone(engine, { row })) ? undefined : (was ?? undefined);

@@ -1,6 +1,6 @@
 import { GatewayError } from '../../model/errors.ts';
 import { reasonsOf } from '../../model/risks.ts';
-import { nameStep, type Plan, reasonsFor } from '../plan.ts';
+import { nameStep, type Plan, reasonsFor, retimedBy } from '../plan.ts';
 
 /** The same steps can mean something else than they did, as when an alias that they name was edited since. */
 export function assertAsApproved(approved: Plan, current: Plan): void {
@@ -12,9 +12,9 @@ export function assertAsApproved(approved: Plan, current: Plan): void {
     const gained = step.risks.find(({ reason }) => reason !== 'deletions' && !seen.includes(reason));
     if (gained) throw unseen(`${nameStep(step, index)} has a new risk (${gained.reason}: ${gained.detail})`);
   }
-  const moves = ({ retimes = [] }: Plan): string =>
-    retimes.map(({ change, risks }) => [change, reasonsOf(risks)]).join();
-  if (moves(current) !== moves(approved)) throw unseen('the change whose end it moves has ended or changed');
+  const isRiskier = reasonsFor({ ...current, steps: [] }).some((reason) => !reasonsFor(approved).includes(reason));
+  if (isRiskier || String(retimedBy(current)) !== String(retimedBy(approved)))
+    throw unseen('the change whose end it moves has ended or changed');
   const isBounded = [approved, current].every(({ objects }) => objects?.isBounded);
   if (current.effect !== approved.effect && !isBounded)
     throw unseen(

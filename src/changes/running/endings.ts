@@ -2,6 +2,7 @@ import { messageOf } from '../../model/errors.ts';
 import type { Ending } from '../../store/leases.ts';
 import type { ChangePatch, ChangeStatus } from '../../store/tables.ts';
 import type { Engine } from '../engine.ts';
+import { ownEnd } from '../expiry/ends.ts';
 import { some } from '../fields.ts';
 import type { Doubt, Outcome } from '../plan.ts';
 import { endColumns, load, sealOutcome, type StoredChange, unsealOrSalvage } from '../records.ts';
@@ -42,7 +43,7 @@ export function applied({ plan, journal, notes }: Run): Conclusion {
       { device: plan.devices[controller] ?? '', resource: operation.resource, old_id: replaces, new_id: id, at: now },
     ];
   });
-  const patch = { ended_at: now, due_at: plan.expiresInMs ? now + plan.expiresInMs : null };
+  const patch = ownEnd(plan, now);
   return { status: 'applied', outcome: { attempts, notes }, wrote: true, newIds, undid: plan.undoes, patch };
 }
 

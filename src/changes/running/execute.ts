@@ -4,7 +4,8 @@ import { sameValue } from '../../model/values.ts';
 import type { Claim } from '../../store/leases.ts';
 import type { BackupRow } from '../../store/tables.ts';
 import type { Engine } from '../engine.ts';
-import { formerEnds, newEnds, withRetiming } from '../expiry/retiming.ts';
+import { newEnds, ownEnd } from '../expiry/ends.ts';
+import { withRetiming } from '../expiry/retiming.ts';
 import { revivals } from '../expiry/revivals.ts';
 import { ledgersAfter } from '../guard/ledger-store.ts';
 import { controllersOf, hasNothingToDo, nameStep, type Plan } from '../plan.ts';
@@ -14,6 +15,7 @@ import { assess } from '../policy/assess.ts';
 import { assertNotHeld, controllersFor } from '../policy/permissions.ts';
 import { planColumns, type StoredChange, waitColumns } from '../records.ts';
 import { auditStart } from '../reporting.ts';
+import { assertLeavesAsPlanned } from '../undo/outline.ts';
 import { isAway, slowTimeout } from './device.ts';
 import { applied, conclude, type Conclusion, refused, reverted, waitsAgain } from './endings.ts';
 import { forward } from './forward.ts';
@@ -39,6 +41,7 @@ async function planUnderLock(
   await assertNotHeld(engine, plan);
   let current = plan;
   if (!fresh) {
+    await assertLeavesAsPlanned(engine, { row, plan });
     current = await recheck(engine, plan);
   } else if ((await engine.leases.locks(Object.values(plan.devices))).some((lock) => lock.written_at >= fresh.since)) {
     current = await fresh.again();
@@ -140,11 +143,7 @@ async function lockAndRun(
     }
     if (plan.steps.length === 0) {
       await auditStart(engine, change, options.approver);
-      const now = Date.now();
-      // One that keeps a part of another change has an end of its own.
-      const lastsMs = plan.retimes?.some(({ isPart }) => isPart) ? plan.expiresInMs : undefined;
-      const patch = { ended_at: now, due_at: lastsMs ? now + lastsMs : null };
-      return { status: 'applied', outcome, patch, others: await newEnds(engine, id, plan) };
+      return { status: 'applied', outcome, patch: ownEnd(plan, Date.now()), others: await newEnds(engine, id, plan) };
     }
     const written = controllersOf(plan.steps);
     const controllers = controllersFor(engine, plan).filter(({ name }) => written.includes(name));
@@ -168,12 +167,7 @@ async function lockAndRun(
     engine.logger.warn({ change: id }, `its ledger entry was not made: ${messageOf(error)}`);
     return undefined;
   });
-  const others = await Promise.all([
-    newEnds(engine, id, plan),
-    formerEnds(engine, id, plan),
-    revivals(engine, plan.restores),
-  ]);
-  return { ...conclusion, ledgers, others: others.flat() };
+  return { ...conclusion, ledgers, others: await revivals(engine, plan.restores) };
 }
 
 /** Takes a claimed change to its end, which is then in the store. Rejects only if it could not be stored. */

@@ -16,13 +16,13 @@ import {
 } from '../plan.ts';
 import { isUndone, load, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { objectKey } from '../references.ts';
-import { laterThan, type Written, writtenBy } from './history.ts';
+import { type History, laterThan, underCurrentNames, type Written, writtenBy } from './history.ts';
 import { Inverter, type UndoOptions } from './inverter.ts';
 import { type Line, Lineage } from './lineage.ts';
 import { Obstacles, refusal } from './obstacles.ts';
 import type { Share } from './share.ts';
 import { addedBy, leftoversOf } from './shared-parts.ts';
-import { narrowed } from './uses.ts';
+import { narrowed, usesOf, usesOn } from './uses.ts';
 
 /** Whether the step only took back what earlier changes had done, and those have since been undone themselves. */
 async function isMoot(engine: Engine, { takesBack = [], operation }: PlannedStep, change: string): Promise<boolean> {
@@ -93,37 +93,52 @@ function removal({ kind, id = '' }: Line, { controller, part }: PlannedStep, pla
   };
 }
 
+/** By change: the one that is undone, and each that left it something. Only an object that it asked for goes whole. */
+async function lineagesOf(
+  engine: Engine,
+  change: StoredChange,
+  left: readonly { one: Written; share: Share }[],
+  histories: readonly History[],
+): Promise<Map<string, Lineage>> {
+  const lineages = new Map<string, Lineage>();
+  const devices = histories.map(({ device }) => device);
+  const own = left.filter(
+    ({ one, share: { history } }) =>
+      one.change === change || usesOf(one, usesOn(history, change), history).some(({ object }) => object),
+  );
+  for (const maker of [change, ...left.map(({ one }) => one.change)]) {
+    const { id } = maker.row;
+    if (lineages.has(id)) continue;
+    const written = own.flatMap(({ one }) => (one.change.row.id === id ? one : []));
+    lineages.set(id, new Lineage(id, written, devices, await laterThan(engine, maker, histories)));
+  }
+  return lineages;
+}
+
 export async function inversesOf(
   engine: Engine,
   change: StoredChange,
   shares: readonly Share[],
   options: UndoOptions,
 ): Promise<{ wanted: Wanted[]; notes: string[]; voids: Voided[] }> {
-  const { row, plan } = change;
-  const later = await laterThan(
-    engine,
-    change,
-    shares.map(({ history }) => history),
-  );
-  const voided = new Set(
-    later
-      .flatMap(({ change: other, stands }) => (stands ? (other.plan.voids ?? []) : []))
-      .flatMap((one) => (one.change === row.id ? one.steps : [])),
-  );
+  const { row } = change;
+  const histories = shares.map(({ history }) => history);
+  const later = await laterThan(engine, change, histories);
   const rank = (one: Written): number => (one.change === change ? one.attempt.step : -1);
-  const all = shares
-    .flatMap((share) => share.written.flatMap((whole) => unkept(whole, share)).map((one) => ({ one, share })))
-    .filter(({ one }) => !voided.has(rank(one)));
-  const lineage = new Lineage(
-    all.flatMap(({ one }) => (one.change === change ? one.step : [])),
-    shares.map(({ history }) => history.device),
-    later,
+  const left = shares.flatMap((share) =>
+    share.written.flatMap((whole) => unkept(whole, share)).map((one) => ({ one, share })),
   );
+  const lineages = await lineagesOf(engine, change, left, histories);
+  const lineageOf = ({ row: { id } }: StoredChange): Lineage => lineages.get(id) as Lineage;
+  const all = left.filter(({ one }) => !lineageOf(one.change).isVoid(one.attempt.step));
   const obstacles = new Map(shares.map((share) => [share, new Obstacles(share.history, later)]));
-  for (const { one, share } of all)
-    if (one.change === change && (await isEditedHelper(one, share))) lineage.touch(one.step);
+  for (const { one, share } of all) if (await isEditedHelper(one, share)) lineageOf(one.change).touch(one.step);
+  const editedBy = ({ change: maker, step }: Written): Line | undefined =>
+    [...lineages.values()].map((lineage) => lineage.edited(maker, step)).find(Boolean);
+  const { moves: swept } = lineageOf(change);
   const notes: string[] = [];
-  if (voided.size > 0) notes.push(`What ${row.id} did to objects that an undo has since removed needs no undo.`);
+  if (all.length < left.length)
+    notes.push(`What ${row.id} did to objects that an undo has since removed needs no undo.`);
 
   const inverters = new Map<string, Inverter>();
   const removals = new Map<Line, Wanted>();
@@ -134,9 +149,7 @@ export async function inversesOf(
   const behindBarrier = new Set<string>();
   const moves = later.flatMap((other) =>
     shares.flatMap((share) =>
-      writtenBy(other.change, share.history.device).flatMap((one) =>
-        lineage.moves.has(one.step) ? { one, share } : [],
-      ),
+      writtenBy(other.change, share.history.device).flatMap((one) => (swept.has(one.step) ? { one, share } : [])),
     ),
   );
   const applied = [...all.toSorted((a, b) => rank(a.one) - rank(b.one)), ...moves];
@@ -146,19 +159,23 @@ export async function inversesOf(
     const isTakenBack =
       attempt.operation.op === 'update' &&
       share.takenBack.has(objectKey(attempt.operation.resource, attempt.before?.id));
-    const line = maker === change ? lineage.rebuilt(step) : undefined;
+    const made = lineageOf(maker).rebuilt(step);
+    const line = made ?? editedBy(one);
     if ((isTakenBack && line?.id === undefined) || (await isMoot(engine, step, row.id))) continue;
-    const obstacle = maker === change ? obstacles.get(share)?.to(one) : undefined;
+    const obstacle = maker === change && !line ? obstacles.get(share)?.to(one) : undefined;
     if (obstacle && !options.isExpiry) throw refusal(obstacle);
     if (obstacle?.isGone && attempt.operation.op !== 'create') continue;
 
     const inverter = remembered(
       inverters,
       `${maker.row.id} ${controller}`,
-      () => new Inverter(maker, share, { ...options, isSwept: lineage.moves.has(step) }),
+      () => new Inverter(maker, share, { ...options, isSwept: swept.has(step) }),
     );
     if (line?.id !== undefined && !removals.has(line)) {
-      removals.set(line, removal(line, step, plan, `${inverter.labelOf(attempt)}-whole`));
+      removals.set(
+        line,
+        removal(line, step, underCurrentNames(engine, maker).plan, `${inverter.labelOf(attempt)}-whole`),
+      );
       wanted.push(removals.get(line) as Wanted);
     }
     const inverse = await inverter.invert(step, attempt).catch((error: unknown) => {
@@ -167,14 +184,17 @@ export async function inversesOf(
       const whole = line && removals.get(line);
       // A row of it is still there, so it is an error if the object is not found.
       if (whole && attempt.operation.op === 'create') whole.asTyped = true;
+      if (line) return undefined;
       if (maker !== change) adopted.add(maker.row.id);
-      else if (!line)
+      else
         notes.push(`What ${nameStep(step, attempt.step)} of ${maker.row.id} made stays, since someone has edited it.`);
       return undefined;
     });
     // The object's removal sets the rows that it shares. This only sweeps up those that it no longer counts as its own,
     // and turns off what was turned on for it.
-    if (inverse && (!line || inverse.operation.op === 'delete' || (!isTakenBack && switchesOff(inverse.operation)))) {
+    const isSweep = (operation: Operation): boolean =>
+      operation.op === 'delete' || (made !== undefined && !isTakenBack && switchesOff(operation));
+    if (inverse && (!line || isSweep(inverse.operation))) {
       const operation = { ...inverse.operation, label: inverter.labelOf(attempt) };
       const next = { ...inverse, controller, operation, barrier: behindBarrier.delete(controller) };
       wanted.push(next);
@@ -183,5 +203,6 @@ export async function inversesOf(
     if (step.traits.needsActivation) behindBarrier.add(controller);
   }
   for (const id of adopted) notes.push(`What ${id} did stays, since someone has edited it.`);
-  return { wanted: wanted.filter((one) => !adopted.has(makers.get(one) ?? '')), notes, voids: lineage.voids };
+  const voids = [...lineages.values()].flatMap((lineage) => lineage.voids).filter((one) => one.change !== row.id);
+  return { wanted: wanted.filter((one) => !adopted.has(makers.get(one) ?? '')), notes, voids };
 }

@@ -1,7 +1,8 @@
 // What later changes have done to the site objects of a change. Rows cannot tell that, since an edit may replace them.
 import { editsOf, needsNetwork, type ObjectEdit, type Part } from '../../site/parts.ts';
 import type { Plan, PlannedStep, Voided } from '../plan.ts';
-import type { Later } from './history.ts';
+import type { StoredChange } from '../records.ts';
+import type { Later, Written } from './history.ts';
 
 /** An object that the change made. */
 export interface Line {
@@ -68,9 +69,13 @@ export class Lineage {
   /** Later steps that moved an object, such as a port, onto a network that goes. They are undone with it. */
   readonly moves = new Set<PlannedStep>();
   readonly #made = new Map<string, Line>();
+  readonly #voided: ReadonlySet<number>;
 
-  /** `steps` are those of the change that its undo takes back, on these `devices`. */
-  constructor(steps: readonly PlannedStep[], devices: readonly string[], later: readonly Later[]) {
+  /** `written` are the steps of the change `id` that an undo is to take back, on these `devices`. */
+  constructor(id: string, written: readonly Written[], devices: readonly string[], later: readonly Later[]) {
+    const voids = later.flatMap(({ change, stands }) => (stands ? (change.plan.voids ?? []) : []));
+    this.#voided = new Set(voids.flatMap(({ change, steps }) => (change === id ? steps : [])));
+    const steps = written.flatMap(({ step, attempt }) => (this.isVoid(attempt.step) ? [] : step));
     for (const { part } of steps) {
       const made = isNew(part?.object) && [part.object, part.asked].filter(isNew);
       for (const edit of made || []) this.#made.set(`${edit.kind} ${edit.now}`, lineFrom(edit));
@@ -93,6 +98,11 @@ export class Lineage {
     }
   }
 
+  /** An undo has since removed the object that this step was about. */
+  isVoid(step: number): boolean {
+    return this.#voided.has(step);
+  }
+
   /** What befalls a part, such as a peer's rule, befalls the whole. */
   touch({ part }: PlannedStep): void {
     for (const edit of part ? editsOf(part) : []) {
@@ -106,6 +116,15 @@ export class Lineage {
     const isLead = part?.object?.kind === part?.asked?.kind;
     const line = this.#lineOf(isLead ? part?.asked : part?.object);
     return line?.isTouched && isNew(part?.object) ? line : undefined;
+  }
+
+  /** The object that goes, if this step of a later change only edited it. */
+  edited({ row }: StoredChange, { part }: PlannedStep): Line | undefined {
+    const { asked } = part ?? {};
+    const isLater = this.voids.some(({ change }) => change === row.id);
+    return !isLater || asked?.now === undefined
+      ? undefined
+      : [...this.#made.values()].find((line) => isOf(line, asked));
   }
 
   #lineOf(edit: ObjectEdit | undefined): Line | undefined {

@@ -4,8 +4,9 @@ import { holdsToPass } from '../expiry/holds.ts';
 import { some } from '../fields.ts';
 import { type Leftover, nameStep, whyIrreversible } from '../plan.ts';
 import type { Outline } from '../planning/make-plan.ts';
+import { stale } from '../planning/object-plans.ts';
 import { controllersFor } from '../policy/permissions.ts';
-import type { StoredChange } from '../records.ts';
+import { load, type StoredChange } from '../records.ts';
 import { titleOfUndo } from '../summary.ts';
 import { underCurrentNames } from './history.ts';
 import { inversesOf } from './inverses.ts';
@@ -62,4 +63,13 @@ export async function outlineUndo(engine: Engine, stored: StoredChange, asked: U
     passes: passes.flatMap(({ passed }) => passed).filter((id) => !blocking.has(id)),
     asked: titleOfUndo(row.title),
   };
+}
+
+/** An undo that has waited must still leave just what other changes rely on. */
+export async function assertLeavesAsPlanned(engine: Engine, { row, plan }: StoredChange): Promise<void> {
+  const locks = plan.undoes ? await engine.leases.locks(Object.values(plan.devices)) : [];
+  if (!plan.undoes || !locks.some(({ written_at }) => written_at >= row.created_at)) return;
+  const { leaves = [] } = await outlineUndo(engine, await load(engine, plan.undoes));
+  if (JSON.stringify(leaves) !== JSON.stringify(plan.leaves ?? []))
+    throw stale('other changes have come to rely on it, or no longer do');
 }

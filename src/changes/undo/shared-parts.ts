@@ -9,7 +9,7 @@ import { type Leftover, reasonsFor, type Use } from '../plan.ts';
 import type { Survey } from '../planning/survey.ts';
 import { expiryOf, isUndone, load, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { type History, type Written, writtenBy } from './history.ts';
-import { narrowed, usesOf } from './uses.ts';
+import { narrowed, usesOf, usesOn } from './uses.ts';
 
 /** What a step put in force. */
 export function addedBy({ step, attempt }: Written, meanings: Meanings): Meaning[] {
@@ -137,12 +137,14 @@ export class SharedParts {
     return false;
   }
 
-  /** What a person allowed for a while stays longer only for a change that was judged as an opening too. */
-  #mayKeep({ plan }: StoredChange, written: Written): boolean {
+  /** What a person allowed for a while stays longer only for a change that was judged as such an opening too. */
+  #mayKeep(user: StoredChange, written: Written): boolean {
+    const { plan } = user;
     const added = addedBy(written, this.#meanings);
     if (written.change.row.risk !== 'high' || (added.length > 0 && added.every(isIncidental))) return true;
-    const isJudged = reasonsFor(plan).includes('opens') || plan.retimes?.some(({ isPart }) => isPart) === true;
-    return !expiryOf(written.change) || isJudged;
+    const [own = Infinity, allowed = Infinity] = [user, written.change].map((change) => expiryOf(change)?.at);
+    const isJudged = plan.retimes?.some(({ isPart, change }) => isPart && change === written.change.row.id);
+    return own <= allowed || isJudged === true || reasonsFor(plan).includes('opens');
   }
 
   /** The part is a reservation that another object brought along, and the change has edited it for its own sake. */
@@ -168,13 +170,9 @@ export class SharedParts {
   /** What its job would have made of the part itself. */
   #usesBy(user: StoredChange, part: readonly Written[]): Use[] {
     const history = this.#history;
-    const { uses = [], devices, steps, retimes } = user.plan;
+    const { steps, retimes } = user.plan;
     if (steps.length === 0 && !retimes?.some(({ isPart }) => isPart)) return [];
-    const current = remembered(this.#uses, user, () =>
-      uses.flatMap((use) =>
-        devices[use.controller] === history.device ? { ...use, id: history.idNow(user, use.resource, use.id) } : [],
-      ),
-    );
+    const current = remembered(this.#uses, user, () => usesOn(history, user));
     return current.length === 0 ? [] : part.flatMap((one) => usesOf(one, current, history));
   }
 }

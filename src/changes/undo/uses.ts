@@ -1,7 +1,7 @@
 // What a job found in place of an earlier step's work: a whole object, a row, or single items of a list.
-import { plainName } from '../../model/suggest.ts';
 import type { Value } from '../../model/values.ts';
-import { type Plan, type PlannedStep, subjectOf, type Use, valuesOf } from '../plan.ts';
+import { type PlannedStep, type Use, valuesOf } from '../plan.ts';
+import type { StoredChange } from '../records.ts';
 import { objectKey } from '../references.ts';
 import type { History, Written } from './history.ts';
 import { ListField } from './lists.ts';
@@ -32,12 +32,10 @@ function idsOf({ change, step }: Written, history: History): string[] {
   return ids;
 }
 
-/** Who asks for an object counts on an earlier edit of it only as far as they give the same fields. */
-export function ignoresEdit({ object }: Use, { wanted }: Plan, { part }: PlannedStep): boolean {
+/** Who asks for an object counts on an earlier edit of it only if they give every field that it changed. */
+function ignoresEdit({ object }: Use, { part }: PlannedStep): boolean {
   if (!object || object.kind !== part?.asked?.kind || part.asked.was === undefined) return false;
-  const edits = wanted.filter(({ operation }) => subjectOf(operation) === `site.${object.kind}`);
-  const edited = edits.flatMap(({ operation }) => Object.keys(valuesOf(operation)).map(plainName));
-  return !object.fields.some((name) => edited.includes(name));
+  return !part.changes?.length || !part.changes.every((name) => object.fields.includes(name));
 }
 
 function usesOfRow(one: Written, ofRow: readonly Use[]): Use[] {
@@ -54,8 +52,8 @@ function usesOfRow(one: Written, ofRow: readonly Use[]): Use[] {
 
 /** Those of a plan's uses on one device that count on a step: of its row, or of the object that it served. They name rows by the ids of today. */
 export function usesOf(one: Written, uses: readonly Use[], history: History): Use[] {
-  const { change, step } = one;
-  const concerned = uses.filter((use) => !ignoresEdit(use, change.plan, step));
+  const { step } = one;
+  const concerned = uses.filter((use) => !ignoresEdit(use, step));
   const ofKind = concerned.filter(({ object }) => object && object.kind === step.part?.asked?.kind);
   const ids = ofKind.length > 0 ? idsOf(one, history) : [];
   const whole = ofKind.find(({ object }) => ids.includes(object?.id ?? ''));
@@ -63,6 +61,22 @@ export function usesOf(one: Written, uses: readonly Use[], history: History): Us
   const key = history.rowNow(one)?.key;
   const ofRow = concerned.filter(({ resource, id }) => objectKey(resource, id) === key);
   return ofRow.length > 0 ? usesOfRow(one, ofRow) : [];
+}
+
+/** Whether these uses of a step leave nothing of it unasked for. */
+export function countsOnAll(one: Written, used: readonly Use[]): boolean {
+  const [list, had = [], made = []] = listOf(one) ?? [];
+  if (!list || used.some(({ object }) => object)) return used.length > 0;
+  const [before, named] = [new Set(had.map((item) => JSON.stringify(item))), new Set(used.map(({ item }) => item))];
+  return made.every((item) => before.has(JSON.stringify(item)) || wordsIn(item).some((word) => named.has(word)));
+}
+
+/** What an applied change found in place on one device, with its rows by the ids of today. */
+export function usesOn(history: History, change: StoredChange): Use[] {
+  const { uses = [], devices } = change.plan;
+  return uses.flatMap((use) =>
+    devices[use.controller] === history.device ? { ...use, id: history.idNow(change, use.resource, use.id) } : [],
+  );
 }
 
 /** A step on a list, as if it had added only these items, or done all but add them. */

@@ -1,0 +1,171 @@
+// Requests overlap, for a while or for good. Each thing is in force while one of them wants it, and no longer.
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Dice } from '../analysis/random-router.ts';
+import { CAMERA, LAPTOP, PRINTER, THERMOSTAT } from '../changes/guard/site.ts';
+import { forwardingOf } from '../support/forwarding/index.ts';
+import { bench, type Bench, create, ensure, OUTSIDE, update, WAN } from './bench.ts';
+import { MAIN } from './vendors.ts';
+
+const FIRST = Number(process.env.FIRST_SEED ?? 0);
+const SEEDS = Array.from({ length: Number(process.env.ROUNDS ?? 1) }, (_, index) => FIRST + index);
+const MOVES = 10;
+const MINUTE = 60_000;
+
+interface Thing {
+  kind: string;
+  id: string;
+  fields: object;
+  /** Other values with which it is still the same thing. */
+  edits?: object[];
+  isInForce(site: Bench): Promise<boolean>;
+}
+
+const passes =
+  (source: string, destination: string, ports: number[], mac?: string) =>
+  async ({ sim }: Bench) => {
+    const send = await forwardingOf(sim);
+    return ports.some((port) => send({ source, destination, port, mac, protocol: 'tcp' }) !== undefined);
+  };
+const isStored = (text: string) => async (site: Bench) => site.text().includes(text);
+const forward = (wan_port: number): Thing => ({
+  kind: 'forward',
+  id: `tcp ${wan_port}`,
+  fields: { wan_port, to: LAPTOP.ip, port: 8080 },
+  edits: [{ port: 8081 }, { port: 8082 }],
+  isInForce: passes(OUTSIDE, WAN, [wan_port]),
+});
+const domain = (id: string): Thing => ({ kind: 'domain_block', id, fields: { domain: id }, isInForce: isStored(id) });
+const peer = (name: string): Thing => ({
+  kind: 'vpn_peer',
+  id: name,
+  fields: { name, networks: ['IoT'] },
+  edits: [{ networks: ['LAN'] }],
+  isInForce: isStored(name),
+});
+
+const THINGS: Thing[] = [
+  forward(7001),
+  forward(7002),
+  domain('games.example'),
+  domain('chat.example'),
+  peer('peerone'),
+  peer('peertwo'),
+  {
+    kind: 'rule',
+    id: 'prints',
+    fields: { description: 'prints', action: 'allow', from: THERMOSTAT.ip, to: PRINTER.ip, port: 9001 },
+    edits: [{ port: 9002 }, { log: true }],
+    isInForce: passes(THERMOSTAT.ip, PRINTER.ip, [9001, 9002]),
+  },
+  {
+    kind: 'client_block',
+    id: CAMERA.mac,
+    fields: { client: CAMERA.mac },
+    isInForce: async (site) => !(await passes(CAMERA.ip, OUTSIDE, [443], CAMERA.mac)(site)),
+  },
+];
+
+interface Request {
+  id?: string;
+  things: Thing[];
+  /** No later than this, and no sooner than `least`: a later request for a thing may bring its end forward. */
+  most: number;
+  least: Map<Thing, number>;
+}
+
+/** Moves the clock of the gateway and the simulators on, and waits for what is then due. */
+function clockOf(site: Bench): (ms: number) => Promise<void> {
+  const realNow = Date.now;
+  let ahead = 0;
+  Date.now = () => realNow() + ahead;
+  onTestFinished(() => void (Date.now = realNow));
+  const unsettled = async () =>
+    (await site.gw.runtime.store()).run(async (db) => {
+      const rows = await db.selectFrom('changes').select(['id', 'status', 'due_at', 'title']).execute();
+      // An expiry that has begun is due again within a minute.
+      const isDue = (at: number | null) => at !== null && at < Date.now() + 2 * MINUTE;
+      return rows.filter(({ status, due_at }) => isDue(due_at) || ['running', 'needs_attention'].includes(status));
+    });
+  return async (ms) => {
+    ahead += ms;
+    const isOver = (rows: any[]) => rows.length === 0 || rows.some(({ status }) => status === 'needs_attention');
+    await expect.poll(async () => isOver(await unsettled()), { timeout: 100_000, interval: 100 }).toBe(true);
+    const left = await Promise.all((await unsettled()).map(({ id }) => site.gw.call('list_changes', { id })));
+    expect(left.map(({ title, error }) => error ?? title)).toEqual([]);
+  };
+}
+
+describe.each(MAIN)('%s', (_name, { start }) => {
+  test.each(SEEDS)('seed %i', { timeout: 600_000 }, async (seed) => {
+    const dice = new Dice(seed);
+    const site = await bench({ box: start() }, {}, true);
+    const [before, wait, began] = [site.state(), clockOf(site), Date.now()];
+    const things = [...new Set([0, 1, 2].map(() => dice.pick(THINGS)))];
+    const log: string[] = [];
+    let requests: Request[] = [];
+    // The test's own time, in minutes. The real time that passes beside it is taken off each wait.
+    let now = 0;
+    const pass = async (minutes: number) => {
+      now += minutes;
+      await wait(began + now * MINUTE - Date.now());
+      for (const thing of things) {
+        const own = requests.filter((request) => request.things.includes(thing));
+        const [must, may] = [own.some(({ least }) => least.get(thing)! > now), own.some(({ most }) => most > now)];
+        if (must === may) expect(await thing.isInForce(site), `${thing.id} at minute ${now}`).toBe(must);
+      }
+    };
+    const call = async (tool: string, args: object) => {
+      const result = await site.gw.call(tool, args).catch((error: Error) => {
+        expect(error.message).toMatch(/^(?:not_found|conflict)/);
+        return { status: 'refused', title: error.message };
+      });
+      log.push(`${now}: ${JSON.stringify(args)}\n  ${result.status} ${result.id ?? ''} ${result.title}`);
+      return result;
+    };
+    const undo = async (request: Request) => {
+      if ((await call('undo_change', { id: request.id })).status === 'refused') return;
+      requests = requests.filter((other) => other !== request);
+      // One that only moved its end goes with it, and one that changed nothing never held anything.
+      for (const other of requests) if (!other.id) for (const thing of request.things) other.least.set(thing, 0);
+    };
+    const ask = async () => {
+      const asked = [...new Set([dice.pick(things), ...(dice.chance(40) ? [dice.pick(things)] : [])])];
+      const minutes = dice.pick([15, 35, 65, Infinity]);
+      const operations = asked.map(({ kind, fields, edits = [{}] }) =>
+        dice.chance(40) ? create(kind, fields) : ensure(kind, { ...fields, ...(dice.chance(40) && dice.pick(edits)) }),
+      );
+      const expires_in = minutes === Infinity ? undefined : `${minutes}m`;
+      const { status, id, notes = [] } = await call('change_resources', { operations, expires_in });
+      if (status === 'refused') return;
+      const end = now + minutes;
+      for (const { least } of requests) for (const thing of asked) least.set(thing, Math.min(least.get(thing)!, end));
+      const holds = status === 'applied' && !/only its end moves/i.test(notes.join());
+      // The same span again is taken for a resend, which says when that ends.
+      const least = status === 'unchanged' && minutes !== Infinity && /expires at/.test(notes.join()) ? 0 : end;
+      requests.push({
+        id: holds ? id : undefined,
+        things: asked,
+        most: end,
+        least: new Map(asked.map((thing) => [thing, least])),
+      });
+    };
+    try {
+      for (let count = 0; count < MOVES; count++) {
+        const standing = requests.filter(({ id, most }) => id && most > now);
+        const { kind, id, edits } = dice.pick(things);
+        if (standing.length > 0 && dice.chance(15)) await undo(dice.pick(standing));
+        else if (edits && dice.chance(15))
+          await call('change_resources', { operations: [update(kind, id, dice.pick(edits))] });
+        else await ask();
+        await pass(dice.pick([10, 10, 20]));
+      }
+      await pass(70);
+      const lasting = await site.gw.rows('list_changes', { status: 'applied', limit: 100 });
+      for (const { id } of requests.toReversed())
+        if (lasting.some((change) => change.id === id)) await call('undo_change', { id });
+      expect(site.state()).toEqual(before);
+    } catch (error) {
+      throw new Error(`after these calls:\n${log.join('\n')}`, { cause: error });
+    }
+  });
+});
