@@ -15,6 +15,7 @@ import * as reveal from './commands/reveal.ts';
 import * as rollouts from './commands/rollouts.ts';
 import * as serve from './commands/serve.ts';
 import * as simulate from './commands/simulate.ts';
+import * as siteFiles from './commands/site-files.ts';
 import * as state from './commands/state.ts';
 import * as stdio from './commands/stdio.ts';
 import * as token from './commands/token.ts';
@@ -35,6 +36,7 @@ const commands = [
   token,
   call,
   ask,
+  siteFiles,
   approvals,
   rollouts,
   reveal,

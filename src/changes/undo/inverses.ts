@@ -2,6 +2,7 @@
 import { hasCode } from '../../model/errors.ts';
 import { remembered } from '../../model/once.ts';
 import type { Operation } from '../../model/operations.ts';
+import { isSiteFile } from '../../model/site-objects.ts';
 import type { Engine } from '../engine.ts';
 import { comparable, differing } from '../fields.ts';
 import { isIncidental, letsThrough } from '../guard/ledger.ts';
@@ -83,7 +84,8 @@ function switchesOff(operation: Operation): boolean {
 /** Removes an object as it is now. One that was asked for goes from the whole site that it was asked of. */
 function removal({ kind, id = '' }: Line, { controller, part }: PlannedStep, plan: Plan, label: string): Wanted {
   const resource = `site.${kind}`;
-  const asking = part?.asked?.kind === kind ? plan.wanted.filter((one) => subjectOf(one.operation) === resource) : [];
+  const isAsking = (subject: string): boolean => subject === resource || isSiteFile(subject);
+  const asking = part?.asked?.kind === kind ? plan.wanted.filter((one) => isAsking(subjectOf(one.operation))) : [];
   const request = asking.find((one) => (one.site ?? [one.controller]).includes(controller)) ?? asking[0];
   return {
     controller: request?.controller ?? controller,
