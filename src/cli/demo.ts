@@ -6,6 +6,7 @@ import { announceGateway } from '../config/running.ts';
 import { SETTINGS } from '../config/settings.ts';
 import { mintToken, tokenDigest } from '../config/tokens.ts';
 import { type DemoDevice, startDemoNetwork } from '../simulators/demo-network.ts';
+import { makeUpWeek } from '../watch/demo-week.ts';
 import type { ListenFlags } from './flags.ts';
 import { type Gateway, startGateway } from './gateway.ts';
 import { connectLine } from './setup/welcome.ts';
@@ -31,7 +32,7 @@ const INHERITED = [
 
 export async function startDemo(overrides: ListenFlags): Promise<Demo> {
   // In a container the state volume may be the only place that can be written.
-  const parent = process.env[SETTINGS.stateDir.variable] ?? tmpdir();
+  const parent = process.env[SETTINGS.stateDir.variable] || tmpdir();
   mkdirSync(parent, { recursive: true, mode: 0o700 });
   const directory = mkdtempSync(join(parent, 'gatewarden-demo-'));
   const devices = await startDemoNetwork();
@@ -70,6 +71,7 @@ export async function startDemo(overrides: ListenFlags): Promise<Demo> {
       XDG_CONFIG_HOME: directory,
     },
     overrides,
+    prepare: async (runtime) => makeUpWeek(runtime.fleet, await runtime.store()),
   }).catch(async (error: unknown) => {
     await cleanUp();
     throw error;
@@ -99,11 +101,11 @@ function banner({ devices, tokens }: Demo, base: string, connect: string, waitin
     ({ name, simulator, description }) =>
       `  ${name.padEnd(12)}${String(simulator.entry.type).padEnd(10)}${description}`,
   );
-  return `Gatewarden is serving a simulated network. Nothing here touches a real device.
+  return `Gatewarden is serving a simulated network. Nothing here touches a real device, and its past week is made up.
 
 ${listed.join('\n')}
 
-Connect Claude Code, then ask "what is on VLAN 20 at every site?":
+Connect Claude Code, then ask "what is on VLAN 20 at every site?" or "who used the line last night?":
 
   ${connect}
 

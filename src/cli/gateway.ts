@@ -15,8 +15,15 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-/** Starts the gateway on HTTP. `quiet` leaves out what it would do by itself, such as probing devices. */
-export async function startGateway(options: Omit<RuntimeOptions, 'mode'> & { quiet?: boolean }): Promise<Gateway> {
+interface GatewayOptions extends Omit<RuntimeOptions, 'mode'> {
+  /** Leaves out what it would do by itself, such as polling devices. */
+  quiet?: boolean;
+  /** Runs before it listens. */
+  prepare?(runtime: Runtime): Promise<void>;
+}
+
+/** Starts the gateway on HTTP. */
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const runtime = openRuntime({
     ...options,
     mode: 'http',
@@ -25,12 +32,13 @@ export async function startGateway(options: Omit<RuntimeOptions, 'mode'> & { qui
     },
   });
   const dispatcher = new Dispatcher(runtime, tools);
-  const listener = await listen(runtime, dispatcher).catch(async (error: unknown) => {
+  const listening = Promise.resolve(options.prepare?.(runtime)).then(() => listen(runtime, dispatcher));
+  const listener = await listening.catch(async (error: unknown) => {
     await runtime.close();
     throw error;
   });
   runtime.url = listener.url;
-  const stopBackground = options.quiet ? undefined : startBackground(runtime);
+  const stopBackground = options.quiet ? undefined : startBackground(runtime, { watches: true });
   return {
     url: listener.url,
     runtime,

@@ -12,6 +12,7 @@ import type { Services } from '../server/services.ts';
 import { openAuditLog } from '../telemetry/audit-log.ts';
 import { createLogger } from '../telemetry/log.ts';
 import { Metrics } from '../telemetry/metrics.ts';
+import type { Watcher } from '../watch/polling/watcher.ts';
 
 export interface RuntimeOptions {
   /** A `command` does one job and ends, so it runs nothing in the background. */
@@ -34,6 +35,8 @@ export interface RuntimeOptions {
 export interface Runtime extends Services {
   /** Where this process serves HTTP, once it does. */
   url?: string;
+  /** It polls once it is started. */
+  watcher(): Promise<Watcher>;
   reload(): void;
   close(): Promise<void>;
 }
@@ -86,12 +89,18 @@ export function openRuntime(options: RuntimeOptions): Runtime {
   });
 
   const store = onDemand(async () => (await import('../store/store.ts')).openStore(settings, stateKey));
+  let closeCounts: (() => Promise<void>) | undefined;
   const changes = onDemand(async () => {
-    const { Changes } = await import('../changes/changes.ts');
+    const [{ Changes }, { SharedCounts }] = await Promise.all([
+      import('../changes/changes.ts'),
+      import('./shared-counts.ts'),
+    ]);
+    const counts = new SharedCounts(await store.open(), metrics, mode === 'http');
+    closeCounts = () => counts.close();
     const deps = {
       fleet,
       config: () => watcher.current,
-      metrics,
+      metrics: counts,
       publicUrl: () => settings.publicUrl ?? runtime.url,
       audit,
       logger: log,
@@ -99,9 +108,11 @@ export function openRuntime(options: RuntimeOptions): Runtime {
       serving: mode === 'http',
     };
     const opened = new Changes(deps, await store.open());
-    metrics.collectChanges(() => opened.counts());
+    metrics.collectChanges(() => counts.collect().then(() => opened.counts()));
     return opened;
   });
+
+  const polling = onDemand(async (): Promise<Watcher> => (await import('./watching.ts')).openWatcher(runtime));
 
   const runtime: Runtime = {
     settings,
@@ -114,10 +125,13 @@ export function openRuntime(options: RuntimeOptions): Runtime {
     log,
     store: store.open,
     changes: changes.open,
+    watcher: polling.open,
     reload: () => watcher.reload(),
     async close() {
       watcher.close();
+      await polling.close();
       await changes.close();
+      await closeCounts?.();
       await store.close();
       await fleet.close();
       await audit.close();

@@ -1,18 +1,19 @@
 import { z } from 'zod';
 import type { Inventory } from '../model/config.ts';
+import { WATCH_EVENTS, type WatchEventKind } from '../model/readings.ts';
 import type { Secret } from '../model/values.ts';
 import type { SettingKinds } from '../model/vendor.ts';
 import { checkPolicy, type SettingProblem, selectorProblems } from './policy-check.ts';
 import { type PolicyRule, policyRule } from './policy.ts';
 
-export const WEBHOOK_EVENTS = ['awaiting_approval', 'rolled_back', 'needs_attention', 'failed'] as const;
-export type WebhookEvent = (typeof WEBHOOK_EVENTS)[number];
+const CHANGE_EVENTS = ['awaiting_approval', 'rolled_back', 'needs_attention', 'failed'] as const;
+export type ChangeEvent = (typeof CHANGE_EVENTS)[number];
 
 export interface Webhook {
   url: Secret;
   format: 'json' | 'ntfy';
   token?: Secret;
-  events: WebhookEvent[];
+  events: (ChangeEvent | WatchEventKind)[];
 }
 
 /** The sections that the change engine reads. Durations are in milliseconds. */
@@ -32,6 +33,7 @@ export interface ChangeConfig {
     deletions_per_hour: number;
   };
   backups: { keep: number; every?: number; controllers: string[] };
+  retention: { dry_runs: number; audit?: number };
   webhooks: Webhook[];
 }
 
@@ -50,9 +52,9 @@ export function changeSections({ duration, secret }: SettingKinds): Sections {
     format: z.enum(['json', 'ntfy']).default('json').describe('A JSON event, or text with headers for ntfy.'),
     token: secret.optional().describe('Sent as a bearer token.'),
     events: z
-      .array(z.enum(WEBHOOK_EVENTS))
-      .default([...WEBHOOK_EVENTS])
-      .describe('The statuses to announce.'),
+      .array(z.enum([...CHANGE_EVENTS, ...WATCH_EVENTS]))
+      .default([...CHANGE_EVENTS])
+      .describe('The statuses of changes and the events of devices to announce.'),
   });
   return {
     policy: z.array(policyRule).optional().describe('Rules for changes. The first match wins, and no match denies.'),
@@ -87,7 +89,14 @@ export function changeSections({ duration, secret }: SettingKinds): Sections {
       })
       .prefault({})
       .describe('Backups, which are also made before every change.'),
-    webhooks: z.array(webhook).default([]).describe('Where to announce waiting and failed changes.'),
+    retention: z
+      .strictObject({
+        dry_runs: lasting('7d', 'How long a plan that never reached a device is kept after it expired.'),
+        audit: duration.optional().describe('Deletes rotated audit files whose last line is older than this.'),
+      })
+      .prefault({})
+      .describe('What is deleted with age. By default, no applied change and no audit line.'),
+    webhooks: z.array(webhook).default([]).describe('Where to announce waiting and failed changes, and events.'),
   };
 }
 

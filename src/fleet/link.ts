@@ -1,8 +1,10 @@
 import { BrokenCircuitError, circuitBreaker, ConsecutiveBreaker, handleWhen } from 'cockatiel';
+import PQueue from 'p-queue';
 import type { Call } from '../model/call.ts';
 import type { Controller } from '../model/controller.ts';
 import type { Driver } from '../model/driver.ts';
 import { asGatewayError, GatewayError, hasCode } from '../model/errors.ts';
+import { isBackground } from './background.ts';
 import { CancelledError, withDeadline } from './deadline.ts';
 import { Turns } from './turns.ts';
 
@@ -25,6 +27,7 @@ const LONGEST_QUEUE = 256;
 const FAILURES_TO_OPEN = 5;
 const PAUSE_MS = 5_000;
 const AHEAD_OF_READS = 1;
+const BEHIND_READS = -1;
 
 function isSilence(error: unknown): boolean {
   return hasCode(error, 'unreachable', 'timeout') && !(error instanceof CancelledError);
@@ -35,6 +38,7 @@ export class Link {
   readonly controller: Controller;
   health: Health = { state: 'unknown' };
   readonly #turns: Turns;
+  readonly #background = new PQueue({ concurrency: 1 });
   readonly #breaker = circuitBreaker(handleWhen(isSilence), {
     halfOpenAfter: PAUSE_MS,
     breaker: new ConsecutiveBreaker(FAILURES_TO_OPEN),
@@ -55,6 +59,10 @@ export class Link {
   }
 
   async read<Result>(work: Work<Result>, options: WorkOptions): Promise<Result> {
+    // Past the breaker, so that a failed poll never gets a user's call refused.
+    if (isBackground(options.signal)) {
+      return this.#background.add(() => this.#run(work, options, BEHIND_READS, isBrokenConnection));
+    }
     const { name } = this.controller;
     if (this.waiting >= LONGEST_QUEUE) {
       throw new GatewayError('rate_limited', `${LONGEST_QUEUE} calls already wait for ${name}. Try again shortly.`);
@@ -79,6 +87,7 @@ export class Link {
 
   /** Lets running work end first. */
   async close(): Promise<void> {
+    await this.#background.onIdle();
     await this.#turns.onIdle();
     await (await this.#driver)?.close();
   }

@@ -43,6 +43,7 @@ export class Dispatcher {
   constructor(services: Services, tools: readonly Tool[]) {
     this.#services = services;
     this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
+    services.metrics.expectCalls(tools);
     this.#limiter = new RateLimiter(services.settings.rateLimit);
   }
 

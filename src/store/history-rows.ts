@@ -39,6 +39,7 @@ export interface GatewayChange {
 }
 
 const ROWS_AT_ONCE = 200;
+const SIMULATED = 'simulated history';
 const MAX_EVENTS = 50_000;
 
 const placeOfState = (device: string, part: string): string => `${part} reading of ${device}`;
@@ -211,9 +212,37 @@ export class HistoryRows {
     return Object.fromEntries(rows.map(({ event, count }) => [event, count]));
   }
 
-  /** By device: whether a change is at work on it, and when one last wrote to it, by the database's clock. */
-  locks(): Promise<{ device: string; held_by: string | null; written_at: number }[]> {
-    return this.#store.run((db) => db.selectFrom('locks').select(['device', 'held_by', 'written_at']).execute());
+  async markSimulated(db: Db): Promise<void> {
+    await db.insertInto('meta').values({ name: SIMULATED, value: '1' }).execute();
+  }
+
+  async isSimulated(): Promise<boolean> {
+    const mark = await this.#store.run((db) =>
+      db.selectFrom('meta').select('name').where('name', '=', SIMULATED).execute(),
+    );
+    return mark.length > 0;
+  }
+
+  async hasWatcher(): Promise<boolean> {
+    const alive = await this.#store.run((db) =>
+      db.selectFrom('watchers').select('id').where('alive_until', '>=', this.#store.clock).limit(1).execute(),
+    );
+    return alive.length > 0;
+  }
+
+  /** When a change last wrote to each device, by the database's clock. */
+  lastWrites(): Promise<{ device: string; written_at: number }[]> {
+    return this.#store.run((db) =>
+      db.selectFrom('locks').select(['device', 'written_at']).where('written_at', '>', 0).execute(),
+    );
+  }
+
+  /** The same for one device: 0 if none has, and undefined while one is at work on it. */
+  async writtenAt(device: string): Promise<number | undefined> {
+    const lock = await this.#store.run((db) =>
+      db.selectFrom('locks').selectAll().where('device', '=', device).executeTakeFirst(),
+    );
+    return lock?.held_by ? undefined : (lock?.written_at ?? 0);
   }
 
   /** The gateway's changes that ended after `since`, and may have left something on the device. Oldest first. */

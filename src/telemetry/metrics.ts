@@ -1,9 +1,12 @@
-import type { PrometheusContentType, Registry } from 'prom-client';
+import type { Metric, PrometheusContentType, Registry } from 'prom-client';
+import { ERROR_CODES } from '../model/errors.ts';
+import { CHANGE_STATUSES } from '../store/tables.ts';
 import { type Family, gauge, Histogram, Tally } from './series.ts';
 
 const LATENCY_BUCKETS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 60];
 const MOST_CONTROLLERS = 10_000;
 const BACKLOG_TIMEOUT_MS = 2_000;
+const REFUSALS = ['unauthenticated', 'forbidden', 'read_only', 'policy_denied', 'rate_limited', 'invalid_input'];
 
 export interface PoolReading {
   controller: { name: string; vendor: { type: string }; concurrency: number };
@@ -31,6 +34,8 @@ export class Metrics {
   readonly #auditFailures = new Tally('audit_write_failures_total', 'Audit lines that could not be written.');
   #configIsCurrent = true;
   #pool: () => readonly PoolReading[] = () => [];
+  #tools: readonly { name: string; effect: string }[] = [];
+  #devices: () => Family[] = () => [];
   #backlog?: () => Promise<Backlog | undefined>;
 
   /** `tool` is a name from the tool list, never one that a caller made up. */
@@ -68,12 +73,22 @@ export class Metrics {
     this.#pool = read;
   }
 
+  collectDevices(read: () => Family[]): void {
+    this.#devices = read;
+  }
+
+  expectCalls(tools: readonly { name: string; effect: string }[]): void {
+    this.#tools = tools;
+  }
+
   /** `read` gives undefined while there is no store to ask. */
   collectChanges(read: () => Promise<Backlog | undefined>): void {
     this.#backlog = read;
   }
 
-  async render(): Promise<{ contentType: string; body: string }> {
+  /** The devices' metrics hold names that a token with pseudonyms must not see. */
+  async render(withDevices = true): Promise<{ contentType: string; body: string }> {
+    this.#expectAll();
     const [{ default: client }, backlog] = await Promise.all([import('prom-client'), this.#backlogFamilies()]);
     if (!processMetrics) {
       const register = (processMetrics = new client.Registry());
@@ -103,7 +118,25 @@ export class Metrics {
         ...backlog,
       ],
     ]);
-    return { contentType: own.contentType, body: await client.Registry.merge([own, processMetrics]).metrics() };
+    const body = await client.Registry.merge([own, processMetrics]).metrics();
+    const devices = withDevices ? this.#devices().filter(({ values }) => values.length > 0) : [];
+    const registry = new client.Registry();
+    // Aggregating would cost a large fleet a second for each scrape.
+    for (const one of devices) registry.registerMetric({ ...one, get: async () => one } as unknown as Metric);
+    return { contentType: own.contentType, body: devices.length > 0 ? `${body}\n${await registry.metrics()}` : body };
+  }
+
+  #expectAll(): void {
+    for (const { name, effect } of this.#tools) {
+      this.#latency.expect(name);
+      const outcomes = ['ok', 'partial', ...ERROR_CODES, ...(effect === 'read' ? [] : CHANGE_STATUSES)];
+      for (const outcome of outcomes) this.#calls.expect(name, outcome);
+    }
+    for (const reason of REFUSALS) this.#refusals.expect(reason);
+    for (const status of CHANGE_STATUSES) for (const risk of ['ordinary', 'high']) this.#changes.expect(status, risk);
+    for (const { controller } of this.#pool()) {
+      for (const outcome of ['ok', 'error']) this.#backups.expect(controller.name, outcome);
+    }
   }
 
   #poolFamilies(): Family[] {

@@ -19,7 +19,7 @@ export interface Family {
   values: Sample[];
 }
 
-function family(type: Family['type'], name: string, help: string, values: Sample[]): Family {
+export function family(type: Family['type'], name: string, help: string, values: Sample[]): Family {
   return { name: PREFIX + name, help, type, aggregator: 'first', values };
 }
 
@@ -46,6 +46,11 @@ export class Tally {
       this.#samples.get(labels.join('\n')) ??
       this.#start(this.#samples.size < this.#most ? labels : labels.map(() => OTHER));
     sample.value += 1;
+  }
+
+  /** Shows a series at zero before its first count, which `increase()` would otherwise miss. */
+  expect(...labels: string[]): void {
+    if (this.#samples.size < this.#most) this.#start(labels);
   }
 
   #start(values: string[]): Sample {
@@ -85,7 +90,7 @@ export class Histogram {
     this.family = () => family('histogram', name, help, [...this.#byLabel].flatMap(samples));
   }
 
-  observe(label: string, value: number): void {
+  expect(label: string): Distribution {
     const key = this.#byLabel.has(label) || this.#byLabel.size < MOST_HISTOGRAMS ? label : OTHER;
     const distribution = this.#byLabel.get(key) ?? {
       sum: 0,
@@ -93,6 +98,11 @@ export class Histogram {
       buckets: this.#bounds.map((le) => ({ le, count: 0 })),
     };
     this.#byLabel.set(key, distribution);
+    return distribution;
+  }
+
+  observe(label: string, value: number): void {
+    const distribution = this.expect(label);
     distribution.sum += value;
     distribution.count += 1;
     for (const bucket of distribution.buckets) if (value <= bucket.le) bucket.count += 1;

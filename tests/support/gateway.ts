@@ -70,9 +70,13 @@ export function scratchDirectory(): string {
   return mkdtempSync(join(tmpdir(), 'gatewarden-test-'));
 }
 
+/** Nothing is polled unless the config has `watch`, so that a test's requests are its own. */
 export function writeConfig(directory: string, config: object): string {
   const path = join(directory, 'controllers.yaml');
-  writeFileSync(path, stringify({ tokens: DEFAULT_CALLERS, ...config }, { aliasDuplicateObjects: false }));
+  writeFileSync(
+    path,
+    stringify({ tokens: DEFAULT_CALLERS, watch: false, ...config }, { aliasDuplicateObjects: false }),
+  );
   return path;
 }
 

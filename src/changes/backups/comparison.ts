@@ -93,8 +93,17 @@ function wholeObject(sign: string, { fields }: ConfigObject): string[] {
   return text ? [`${sign} ${text}`] : [];
 }
 
-function hunk({ resource, key, title }: ConfigObject, what: string, lines: string[]): Hunk {
-  return { heading: `${resource}${key ? ` "${title}"` : ''}: ${what}`, lines };
+export function labelOf({ resource, key, title }: ConfigObject): string {
+  return `${resource}${key ? ` "${title}"` : ''}`;
+}
+
+/** The label of its object. */
+export function subjectOf({ heading }: Hunk): string {
+  return heading.slice(0, heading.lastIndexOf(': '));
+}
+
+function hunk(object: ConfigObject, what: string, lines: string[]): Hunk {
+  return { heading: `${labelOf(object)}: ${what}`, lines };
 }
 
 function hunksOf(older: readonly ConfigObject[], newer: readonly ConfigObject[], lacksSecrets: boolean): Hunk[] {

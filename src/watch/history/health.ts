@@ -5,7 +5,7 @@ import type { InterfaceCounters, Vitals } from '../../model/readings.ts';
 import { type Bytes, growth, hasRestarted, isMeasurable } from './counters.ts';
 import type { DeviceLog } from './device-log.ts';
 import type { Failure, HealthState } from './states.ts';
-import { keyOf, MINUTE_MS } from './totals.ts';
+import { addTo, keyOf, MINUTE_MS, type Sums } from './totals.ts';
 
 export interface Poll {
   at: number;
@@ -90,25 +90,43 @@ function followParts(
   return [...down];
 }
 
-/** As its users see it: what a local network's interface sends is their download. */
-function bytesOf({ uplink, receivedBytes, sentBytes }: InterfaceCounters): Bytes {
-  return uplink === undefined ? [sentBytes, receivedBytes] : [receivedBytes, sentBytes];
-}
-
+/** The counters of an interface include those of the VLANs on it, which are other networks' traffic. */
 function countTraffic(log: DeviceLog, was: Vitals, is: Vitals, elapsedMs: number, rebooted: boolean): void {
-  const before = new Map(was.interfaces.map((counters) => [counters.name, counters]));
-  for (const counters of is.interfaces) {
-    const name = counters.uplink ?? counters.network;
+  const bytesOf = ({ receivedBytes, sentBytes }: InterfaceCounters): Bytes => [receivedBytes, sentBytes];
+  const before = new Map(was.interfaces.map((counters) => [counters.name, bytesOf(counters)]));
+  const ofVlans: Sums = new Map();
+  const grown = is.interfaces.flatMap((counters) => {
     const former = before.get(counters.name);
-    if (name === undefined || !former) continue;
-    const grown = growth(bytesOf({ ...former, uplink: counters.uplink }), bytesOf(counters), elapsedMs, rebooted);
-    if (grown) log.meters.links.add(counters.uplink === undefined ? 'network' : 'uplink', name, ...grown, elapsedMs);
+    const bytes = former && growth(former, bytesOf(counters), elapsedMs, rebooted);
+    if (bytes && counters.parent) addTo(ofVlans, counters.parent, bytes);
+    return bytes ? { ...counters, bytes } : [];
+  });
+  for (const { name, uplink, network, bytes } of grown) {
+    const [received = 0, sent = 0] = bytes.map((all, side) => Math.max(0, all - (ofVlans.get(name)?.[side] ?? 0)));
+    if (uplink !== undefined) log.meters.links.add('uplink', uplink, received, sent, elapsedMs);
+    // What the device sends into a local network is that network's download.
+    else if (network !== undefined) log.meters.links.add('network', network, sent, received, elapsedMs);
   }
 }
 
-export function recordVitals(log: DeviceLog, vitals: Vitals, poll: HealthPoll): void {
+/** A device may know an uplink only by its route, which goes when the link does. */
+function withLostUplinks(was: Vitals, is: Vitals): Vitals {
+  const lost = was.interfaces.flatMap(({ name, uplink }) =>
+    uplink === undefined || is.wan.some((wan) => wan.name === uplink) ? [] : { name, uplink },
+  );
+  const dead = lost.filter(({ name }) => is.interfaces.some((one) => one.name === name && one.up === false));
+  if (dead.length === 0) return is;
+  return {
+    ...is,
+    wan: [...is.wan, ...dead.map(({ uplink }) => ({ name: uplink, state: 'down' as const }))],
+    interfaces: is.interfaces.map((one) => ({ ...one, ...dead.find(({ name }) => name === one.name) })),
+  };
+}
+
+export function recordVitals(log: DeviceLog, read: Vitals, poll: HealthPoll): void {
   const { at } = poll;
   const last = log.states.health;
+  const vitals = last?.reading ? withLostUplinks(last.reading.vitals, read) : read;
   const ms = watchedMs(last, poll);
   const { links } = log.meters;
   links.moveTo(at, poll.keepMs);

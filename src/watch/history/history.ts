@@ -5,7 +5,7 @@ import { CLOSING_TIER, HistoryRows } from '../../store/history-rows.ts';
 import type { Store } from '../../store/store.ts';
 import { isSilent } from './health.ts';
 import type { ActivityState, ClientsState, DeviceEvent, Failure, HealthState, HistoryEvent } from './states.ts';
-import { addDifferences, endOf, type Series, spanAt, type Summed, type Sums, sumsOf, TIERS } from './totals.ts';
+import { addDifferences, endOf, keyOf, type Series, spanAt, type Summed, type Sums, sumsOf, TIERS } from './totals.ts';
 import { type Uptime, uptimeOf } from './uptime.ts';
 import { type Usage, usageOf } from './usage.ts';
 
@@ -141,6 +141,22 @@ export class History implements Memory {
     return (await this.#sums([...byDevice(controllers).values()], 'links', period)).flatMap((one) =>
       this.#uptimeOf(one),
     );
+  }
+
+  /** For how long each was watched. `period` is aligned. */
+  async watchedMs(controllers: readonly Controller[], period: Period): Promise<Map<Controller, number>> {
+    const summed = await this.#sums(controllers, 'links', period);
+    return new Map(summed.map(({ controller, sums }) => [controller, sums.get(keyOf('controller'))?.[0] ?? 0]));
+  }
+
+  /** Whether it is the demo's made-up past. */
+  isSimulated(): Promise<boolean> {
+    return this.#rows.isSimulated();
+  }
+
+  /** Whether no gateway is polling. */
+  async isIdle(): Promise<boolean> {
+    return !(await this.#rows.hasWatcher());
   }
 
   /** Oldest first, in quarters of an hour, hours or days: the finest that are kept and give at most `maxSteps`. */

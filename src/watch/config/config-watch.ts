@@ -1,0 +1,162 @@
+import { completed } from '../../changes/backups/carry-over.ts';
+import { compare, labelOf, subjectOf } from '../../changes/backups/comparison.ts';
+import { essenceOf, readDevice } from '../../changes/backups/reading.ts';
+import { slowTimeout } from '../../changes/running/device.ts';
+import type { Work } from '../../fleet/link.ts';
+import { hasCode } from '../../model/errors.ts';
+import type { ConfigEdit } from '../../model/readings.ts';
+import type { ConfigObject, Outline } from '../../model/writer.ts';
+import { redactText } from '../../privacy/secret-text.ts';
+import { Member } from '../../site/member.ts';
+import { BaselineRows } from '../../store/baseline-rows.ts';
+import { HistoryRows } from '../../store/history-rows.ts';
+import type { Store } from '../../store/store.ts';
+import type { WatchDeps } from '../dependencies.ts';
+import type { DeviceLog } from '../history/device-log.ts';
+import type { DeviceEvent } from '../history/states.ts';
+import { type Drifted, eventsOfEdits, gatewayEvent } from './authors.ts';
+import { recordFindings } from './findings.ts';
+import { describeEdits, readSiteObjects, type RowChange, type SiteObjects } from './objects.ts';
+
+/** A configuration as it was when it last changed. */
+interface Snapshot {
+  outline: Outline;
+  objects: SiteObjects;
+  drifted: Drifted;
+  /** The newest entries of the device's own record, which are accounted for. */
+  recorded: string[];
+}
+
+const SNAPSHOT = 'snapshot';
+const ENTRIES_KEPT = 50;
+/** Devices note times to the second. */
+const RECORD_SLACK_MS = 1_000;
+
+const entryOf = ({ at, by }: ConfigEdit): string => `${at} ${by}`;
+
+function rowChanges(older: Outline, newer: Outline): RowChange[] {
+  const { hunks } = compare(older, newer);
+  const byLabel = new Map(hunks.map((hunk) => [subjectOf(hunk), [] as ConfigObject[]]));
+  for (const object of [...older.objects, ...newer.objects]) byLabel.get(labelOf(object))?.push(object);
+  return hunks.map((hunk) => ({ hunk, objects: byLabel.get(subjectOf(hunk)) ?? [] }));
+}
+
+/** What the account may not read is no reason to miss a change. */
+function unlessRefused(error: unknown): undefined {
+  if (hasCode(error, 'unreachable', 'timeout', 'rate_limited')) throw error;
+  return undefined;
+}
+
+/** Looks for changed configurations. An unchanged one costs one read, and no backup. */
+export class ConfigWatch {
+  readonly #deps: WatchDeps;
+  readonly #store: Store;
+  readonly #rows: HistoryRows;
+  readonly #signal: AbortSignal;
+
+  constructor(deps: WatchDeps, store: Store, signal: AbortSignal) {
+    this.#deps = deps;
+    this.#store = store;
+    this.#rows = new HistoryRows(store);
+    this.#signal = signal;
+  }
+
+  /** False if a change was at work on the device, so that what was read may be half done. */
+  async poll(log: DeviceLog): Promise<boolean> {
+    const last = log.states.config;
+    const checkedAt = Date.now();
+    const writtenAt = await this.#rows.writtenAt(log.device);
+    if (writtenAt === undefined) return false;
+    const certificates = await this.#read(log, (driver, call) => driver.certificates(call)).catch(unlessRefused);
+    const { outline } = await readDevice(this.#deps.fleet, log.controller, true, this.#signal);
+    const digest = this.#store.sealer.hash(essenceOf(outline));
+    const changed = digest === last?.digest ? undefined : await this.#follow(log, outline);
+    const changes = last && !changed?.events.length ? await this.#rows.changesTo(log.device, last.checkedAt) : [];
+    if (writtenAt !== (await this.#rows.writtenAt(log.device))) return false;
+
+    for (const event of changed?.events ?? []) log.raise(event);
+    // One change that left no trace, such as a reboot, changed no configuration.
+    if (changes.length > 1) log.raise(gatewayEvent([], changes, Date.now()));
+    if (changed) log.write(changed.write);
+    const isAudited = (last?.isAudited ?? false) && !changed;
+    log.set('config', {
+      checkedAt,
+      digest: changed?.digest ?? digest,
+      writtenAt,
+      certificates,
+      findings: last?.findings ?? {},
+      isAudited,
+    });
+    return true;
+  }
+
+  /** Does nothing if the configuration has not changed since the last audit that ran to its end. */
+  async audit(log: DeviceLog): Promise<void> {
+    if (log.states.config?.isAudited !== false) return;
+    recordFindings(log, await this.#deps.audit(log.controller, this.#signal), Date.now());
+  }
+
+  async #follow(
+    log: DeviceLog,
+    glimpsed: Outline,
+  ): Promise<{ digest: string; events: DeviceEvent[]; write: Parameters<DeviceLog['write']>[0] } | undefined> {
+    const { device, controller } = log;
+    const last = log.states.config;
+    const before = last && (await this.#rows.secretState<Snapshot>(device, SNAPSHOT));
+    if (before && compare(before.outline, glimpsed).hunks.length === 0) return undefined;
+
+    // The backup is a second reading, so a fetch that was cut off once is not taken for a deletion.
+    const { backups } = await this.#deps.changes();
+    const { row, outline } = await backups.take(controller, { cause: before ? 'changed' : 'first seen' });
+    const rows = before ? rowChanges(before.outline, outline) : [];
+    if (before && rows.length === 0) return undefined;
+
+    const memory = {};
+    const objects = await readSiteObjects(new Member(controller, (work) => this.#read(log, work, memory)));
+    const recorded = before
+      ? ((await this.#read(log, (driver, call) => driver.edits(call)).catch(unlessRefused)) ?? [])
+      : [];
+    const baselines = new BaselineRows(this.#store);
+    const baseline = await baselines.get(device).catch(unlessRefused);
+    const drifted = (baseline ? compare(baseline.outline, outline).hunks : []).map((hunk): Drifted[number] => [
+      subjectOf(hunk),
+      this.#store.sealer.hash(hunk),
+    ]);
+
+    let events: DeviceEvent[] = [];
+    if (last && before) {
+      const since = last.checkedAt;
+      const changes = await this.#rows.changesTo(device, since);
+      const unsettled = await baselines.unsettled(device);
+      events = eventsOfEdits(describeEdits(before.objects, objects, rows, controller.vendor.hostNames ?? {}), {
+        since,
+        now: Date.now(),
+        changes,
+        recorded: recorded.filter(
+          (edit) => (edit.at ?? 0) >= since - RECORD_SLACK_MS && !before.recorded.includes(entryOf(edit)),
+        ),
+        drift: changes.some(({ id }) => unsettled.includes(id)) ? undefined : { was: before.drifted, is: drifted },
+      });
+    }
+    const snapshot: Snapshot = {
+      outline: before ? completed(outline, before.outline) : outline,
+      objects: { ...before?.objects, ...objects },
+      drifted,
+      recorded: recorded.slice(0, ENTRIES_KEPT).map(entryOf),
+    };
+    return {
+      // If the two readings differ, the next poll must look again.
+      digest: compare(glimpsed, outline).hunks.length === 0 ? this.#store.sealer.hash(essenceOf(glimpsed)) : '',
+      events: events.map((event) => ({ ...event, detail: redactText(event.detail ?? ''), backup: row.id })),
+      write: await this.#rows.sealSecretState(device, SNAPSHOT, snapshot),
+    };
+  }
+
+  #read<Result>({ controller }: DeviceLog, work: Work<Result>, memory?: object): Promise<Result> {
+    return this.#deps.fleet.read(controller, work, {
+      signal: this.#signal,
+      memory,
+      timeoutMs: slowTimeout(controller),
+    });
+  }
+}
