@@ -42,4 +42,6 @@ export const oauthSection: z.ZodType<OauthConfig> = z
       errors?.[isFields(input) ? 1 : 0]?.map(({ path, message }) => [...path, message].join(' ')).join(' '),
   })
   .prefault(false)
-  .describe('The gateway issues its own tokens, to clients that take OAuth only: true, or these keys.');
+  .describe(
+    'The gateway issues its own tokens, to clients that take OAuth only: true, or a map of url and client_documents.',
+  );

@@ -102,7 +102,8 @@ export class IssuerSignIn {
   #failed(error: unknown): string {
     const { door, log, request } = this.#context;
     const { error: code, cause } = error as { error?: string; cause?: unknown };
-    const why = [messageOf(error), code, cause instanceof Error && cause.message].filter(Boolean).join(': ');
+    const challenge = error instanceof openid.WWWAuthenticateChallengeError && error.cause[0]?.parameters.error;
+    const why = [messageOf(error), code, challenge, cause instanceof Error && cause.message].filter(Boolean).join(': ');
     log.warn(`a sign-in through ${this.#settings.issuer} failed: ${why}`);
     const refusal = "The sign-in through the issuer did not succeed. The gateway's log says why.";
     door.refuse(request, 'unauthenticated', refusal);

@@ -1,34 +1,18 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
 import { createServer } from 'node:https';
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import { delimiter, join } from 'node:path';
-import { type Browser, chromium, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { offerChange, startDemo } from '../../src/cli/demo.ts';
 import { ADD_ROUTE, holds, startSite } from '../changes/site.ts';
-import { TOKENS } from '../support/gateway.ts';
-
-const executablePath =
-  process.env.CHROMIUM ??
-  process.env
-    .PATH!.split(delimiter)
-    .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
-    .find(existsSync);
+import { launchChromium, press, signIn } from './chromium.ts';
 
 let browser: Browser;
 beforeAll(async () => {
-  const quiet = [
-    '--disable-gpu',
-    '--disable-quic',
-    '--no-first-run',
-    '--disable-background-networking',
-    '--disable-component-update',
-    '--disable-sync',
-  ];
-  browser = await chromium.launch({ executablePath, args: [...quiet, '--host-resolver-rules=MAP * 127.0.0.1'] });
+  browser = await launchChromium('--host-resolver-rules=MAP * 127.0.0.1');
 });
 afterAll(() => browser.close());
 
@@ -51,15 +35,8 @@ async function openTab(origin: string, options = {}): Promise<Page> {
   return page;
 }
 
-const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
 const sees = (page: Page, badge: string) =>
   page.locator('.change > header').getByText(badge, { exact: true }).waitFor();
-
-async function signIn(page: Page, link: string, token = TOKENS.approver) {
-  await page.goto(link);
-  await page.getByLabel('Approver token').fill(token);
-  await press(page, 'Sign in');
-}
 
 test.each(['127.0.0.1', 'gateway.lan'])(
   'over plain HTTP at %s, a person approves a change and undoes it',

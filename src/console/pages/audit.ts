@@ -40,6 +40,7 @@ function row(line: AuditLine): Html {
     ${facts({
       Time: utc(time),
       Change: change && changeLink(change),
+      Connection: (line.detail as { connection?: string } | undefined)?.connection,
       From: remote,
       Took: line.duration_ms !== undefined && `${line.duration_ms} ms`,
       Error: error,
@@ -57,7 +58,7 @@ export async function auditPage(visit: Visit): Promise<Page> {
   const genuine = texts.flatMap((text) => unseal(text.trimEnd(), key) ?? []);
   const lines = inScope(genuine, visit)
     .slice(-MOST_LINES)
-    .map((line) => ({ ...line, detail: undefined }));
+    .map((line) => ({ ...line, detail: line.event === 'connection' ? line.detail : undefined }));
   const damaged = texts.length - genuine.length;
   const body = html`${heading('Audit log', 'The newest calls, decisions and refusals.')}
   ${damaged > 0 && html`<p class="alert bad">${count(damaged, 'recent line')} failed the check, and cannot be shown. Run “gatewarden audit verify”.</p>`}

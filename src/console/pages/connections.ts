@@ -19,7 +19,7 @@ async function connectionsOf({ services, approver }: Visit): Promise<Connection[
 function row({ id, caller, redirectUri, approver, createdAt, usedAt }: Connection, csrf: string): Html {
   const ago = (time: number): Html => when(new Date(time).toISOString());
   const reach = caller.controllers.includes('*') ? 'All sites' : caller.controllers.join(', ');
-  return html`<div class="row">
+  return html`<div class="row connection">
     <span class="main">
       <strong>${caller.name}</strong>
       <span class="muted">${reach} · through ${destinationOf(redirectUri).name}</span>

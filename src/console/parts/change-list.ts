@@ -17,6 +17,7 @@ const TONES: Record<string, Tone> = {
   skipped: 'plain',
   rejected: 'plain',
   expired: 'plain',
+  revoked: 'plain',
   cleared: 'plain',
 };
 
