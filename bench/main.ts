@@ -12,6 +12,7 @@ import { changes } from './sections/changes.ts';
 import { commands } from './sections/commands.ts';
 import { fleet, memory } from './sections/fleet.ts';
 import { reads } from './sections/reads.ts';
+import { rolloutFaults, rolloutPlan } from './sections/rollouts.ts';
 import { scaling } from './sections/scaling.ts';
 import { startUp } from './sections/start.ts';
 import { tokens } from './sections/tokens.ts';
@@ -40,6 +41,8 @@ const SECTIONS: Record<string, (bench: Bench) => Promise<void> | void> = {
   tokens,
   fleet,
   changes,
+  'rollout-plan': rolloutPlan,
+  'rollout-faults': rolloutFaults,
   scaling,
   tools,
   commands,
