@@ -48,7 +48,6 @@ export interface Draft {
 /** The same job on several devices, as one change for each under one approval. */
 export interface Rollout {
   controllers: readonly Controller[];
-  mode?: 'canary';
   /** A device that lacks what was named is skipped, not failed. */
   skipsMissing?: boolean;
   /** `unsupported` skips the device, and any other error is listed as its outcome. */

@@ -1,7 +1,5 @@
-import type { ChangeRow } from '../store/tables.ts';
 import type { Engine } from './engine.ts';
 import { unmet } from './fields.ts';
-import type { Plan } from './plan.ts';
 import { Survey } from './planning/survey.ts';
 import { controllersFor } from './policy/permissions.ts';
 import { type StoredChange, unseal } from './records.ts';
@@ -47,20 +45,4 @@ export async function stillHolds(engine: Engine, change: StoredChange): Promise<
     if (live && after ? unmet(live.fields, after.fields, step.traits).length > 0 : live !== after) return false;
   }
   return true;
-}
-
-/** A rollout that waits for an offline site or is paused, which it can do for hours. */
-export function isResting({ owner, status }: ChangeRow): boolean {
-  return !owner && (status === 'running' || status === 'paused');
-}
-
-/** Whether the same request, planned anew, has work to do where a resting rollout will not come again. */
-export async function isOvertaken(engine: Engine, { id, status }: ChangeRow, { steps }: Plan): Promise<boolean> {
-  // A pause must not be got round by asking again for the sites that failed.
-  const ahead = (await engine.rows.children(id)).filter((part) =>
-    status === 'paused' ? part.status !== 'applied' : part.ended_at === null,
-  );
-  const names = new Set(ahead.flatMap(({ controllers }) => JSON.parse(controllers) as string[]));
-  // An action that leaves nothing behind, such as a restart, is always planned again.
-  return steps.some(({ controller, traits }) => !traits.transient && !names.has(controller));
 }

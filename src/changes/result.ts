@@ -40,7 +40,7 @@ export interface Page {
 // Ids and addresses take about one token for every two bytes.
 const PAGE_BYTES = 12_000;
 /** A rollout of more parts first answers with a summary of this size. */
-const MANY_PARTS = 10;
+export const MANY_PARTS = 10;
 const SUMMARY = { bytes: 2_400, remarks: 2, members: 5 };
 const MOST_REMARKS = 10;
 const LONGEST_REMARK = 300;
@@ -212,6 +212,8 @@ export async function resultOf(
   const isBrief = isSummary(details, page);
   const most = isBrief ? SUMMARY.remarks : MOST_REMARKS;
   const notes = [...remarks(details.notes, most), ...(await notesOnServing(engine, change, details))];
+  if (status === 'unchanged' && details.starts_at && !change.row.started_at)
+    notes.push('It holds now, so nothing was scheduled. A change is planned from what the devices hold today.');
   const body = paged(details, page, notes);
   return {
     id,

@@ -7,8 +7,9 @@ import { hasNothingToDo, type Plan } from './plan.ts';
 import { load, newChange, type Origin, planColumns, type StoredChange, waitColumns } from './records.ts';
 import { report } from './reporting.ts';
 import type { Asker } from './request.ts';
-import { isOvertaken, isResting, justApplied, stillHolds } from './resends.ts';
+import { justApplied, stillHolds } from './resends.ts';
 import { type PaceArguments, parsePace } from './rollouts/pace.ts';
+import { isOvertaken, isResting } from './rollouts/resends.ts';
 import { newClaim } from './running/lease.ts';
 import { noteSentCredentials } from './sent-credentials.ts';
 import { expire } from './upkeep/expiry.ts';
@@ -87,11 +88,11 @@ async function asResend(
   asker: Asker,
   fingerprint: string,
   planning: PromiseSettledResult<Prepared>,
+  since: number,
 ): Promise<Submitted | undefined> {
   const open = await stillOpen(engine, fingerprint);
   if (open) {
-    const isNew =
-      isResting(open) && planning.status === 'fulfilled' && (await isOvertaken(engine, open, planning.value.plan));
+    const isNew = planning.status === 'fulfilled' && (await isOvertaken(engine, open, planning.value, since));
     if (!isNew) return { change: await awaitChange(engine, open.id, asker), repeat: 'open' };
     await engine.rows.move(open.id, open.status, { open_fingerprint: null });
     return undefined;
@@ -113,10 +114,11 @@ export async function submit(engine: Engine, asker: Asker, submission: Submissio
   engine.tasks.assertOpen();
   const since = await engine.store.now();
   const open = dryRun ? undefined : await stillOpen(engine, fingerprint);
-  if (open && !isResting(open)) return { change: await awaitChange(engine, open.id, asker), repeat: 'open' };
+  if (open && !(await isResting(engine, open)))
+    return { change: await awaitChange(engine, open.id, asker), repeat: 'open' };
 
   const [planning] = await Promise.allSettled([submission.prepare(asker.signal)]);
-  const resend = dryRun ? undefined : await asResend(engine, asker, fingerprint, planning);
+  const resend = dryRun ? undefined : await asResend(engine, asker, fingerprint, planning, since);
   if (resend) return resend;
   if (planning.status === 'rejected') throw planning.reason;
 

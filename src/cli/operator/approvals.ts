@@ -2,6 +2,7 @@ import type { Changes } from '../../changes/changes.ts';
 import { some } from '../../changes/fields.ts';
 import { asTable, type ChangeSummary } from '../../changes/listing.ts';
 import type { Asker } from '../../changes/request.ts';
+import { MANY_PARTS } from '../../changes/result.ts';
 import type { ChangeDetails } from '../../changes/view.ts';
 import type { Caller } from '../../model/caller.ts';
 import type { ChangeStatus } from '../../store/tables.ts';
@@ -22,10 +23,10 @@ export async function allWith(changes: Changes, approver: Caller, status: Change
   return found;
 }
 
-/** A rollout shows each effect once, whose `example` has the steps, and only the outcomes that need a look. */
+/** A large rollout shows each effect once, whose `example` has the steps, and only the outcomes that need a look. */
 function abridged(details: ChangeDetails): object {
   const { groups, outcomes = [], waves } = details;
-  if (!groups || outcomes.length <= 1) return details;
+  if (!groups || outcomes.length <= MANY_PARTS) return details;
   return {
     ...details,
     outcomes: outcomes.filter(({ detail }) => detail),
