@@ -17,7 +17,6 @@ import { watch } from './watch.ts';
 
 const LONGEST_TICK_MS = 1_000;
 const DAY_MS = 86_400_000;
-const UNUSED_PLANS_MS = 7 * DAY_MS;
 const TIDY_CHECK_MS = 60_000;
 
 /** What the engine does by itself. Any number of processes may do it on one store: each job is claimed there. */
@@ -111,7 +110,8 @@ export class Upkeep {
     const { store, rows } = this.#engine;
     if (Date.now() < this.#nextTidyCheck) return;
     this.#nextTidyCheck = Date.now() + TIDY_CHECK_MS;
-    if (await store.claimPeriod('tidy', DAY_MS)) await rows.forgetUnused(Date.now() - UNUSED_PLANS_MS);
+    const keptMs = this.#engine.config().retention.dry_runs;
+    if (await store.claimPeriod('tidy', Math.min(DAY_MS, keptMs))) await rows.forgetUnused(Date.now() - keptMs);
   }
 
   #aside(task: Promise<void>): void {
