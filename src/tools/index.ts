@@ -1,5 +1,6 @@
 import { auditNetwork } from './audit/audit-network.ts';
 import { changeTools } from './changes/index.ts';
+import { getHistory } from './history/get-history.ts';
 import { jobTools } from './jobs/index.ts';
 import { checkAccess } from './reads/check-access.ts';
 import { describe } from './reads/describe.ts';
@@ -21,6 +22,7 @@ export const tools: readonly Tool[] = [
   listClients,
   listFirewallRules,
   getLogs,
+  getHistory,
   diagnose,
   describe,
   readResource,
