@@ -35,9 +35,9 @@ persistence:
   storageClass: ''
   size: 2Gi
 
-# Where people and clients reach the gateway. The Ingress's address if empty.
+# Where people and clients reach the gateway. The address of the Ingress or the route if empty.
 publicUrl: ''
-# Further names to accept. Those of the Service and the Ingress already are.
+# Further names to accept. Those of the Service, the Ingress and the route already are.
 allowedHosts: []
 # Makes every controller read-only.
 readOnly: false
@@ -59,8 +59,18 @@ ingress:
   tlsSecret: ''
   annotations: {}
 
+# A Gateway API route, instead of the Ingress or beside it.
+httpRoute:
+  enabled: false
+  host: ''
+  # Each names a Gateway and, by sectionName or port, its HTTPS listener.
+  parentRefs: []
+  # A call may take 45 s, and some gateways give up after 15 by default.
+  timeout: 120s
+  annotations: {}
+
 metrics:
-  # Serves /metrics without a token. The Ingress never routes it.
+  # Serves /metrics without a token. Neither the Ingress nor the route leads there.
   public: false
   serviceMonitor:
     enabled: false
@@ -74,15 +84,11 @@ metrics:
 
 networkPolicy:
   enabled: false
-  # The peers that may connect. Add the ingress controller and Prometheus.
-  from:
-    - podSelector: {}
-  # Where the gateway may connect besides DNS: devices, database, webhooks and JWT issuer.
-  egress:
-    - to:
-        - ipBlock: { cidr: 10.0.0.0/8 }
-        - ipBlock: { cidr: 172.16.0.0/12 }
-        - ipBlock: { cidr: 192.168.0.0/16 }
+  # Left out, these two admit what the other values need. Given, they are all that is admitted besides DNS.
+  # from: [{ podSelector: {} }]
+  # egress: [{ to: [{ ipBlock: { cidr: 192.168.1.0/24 } }] }]
+  # Rules to add to either.
+  extraEgress: []
 
 podDisruptionBudget:
   enabled: false
@@ -121,11 +127,15 @@ terminationGracePeriodSeconds: 120
 
 fullnameOverride: ''
 clusterDomain: cluster.local
+# On every object, and on the pods.
+commonLabels: {}
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
 topologySpreadConstraints: []
+# Such as a tunnel; see examples/tailscale.yaml. They start before the gateway and stop after it (Kubernetes 1.29).
+extraContainers: []
 extraVolumes: []
 extraVolumeMounts: []

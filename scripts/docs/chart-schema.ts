@@ -8,6 +8,7 @@ const texts = z.record(text, text);
 const native = z.looseObject({});
 const natives = z.array(native);
 const secretKey = text.regex(/^[-._a-zA-Z0-9]+$/);
+const host = text.regex(/^[-.a-z0-9]*$/);
 
 const values = z.strictObject({
   global: native.optional(),
@@ -41,8 +42,15 @@ const values = z.strictObject({
   ingress: z.strictObject({
     enabled: flag,
     className: text,
-    host: text.regex(/^[-.a-z0-9]*$/),
+    host,
     tlsSecret: text,
+    annotations: texts,
+  }),
+  httpRoute: z.strictObject({
+    enabled: flag,
+    host,
+    parentRefs: natives,
+    timeout: text.regex(/^(\d{1,5}(h|m|s|ms)){0,4}$/),
     annotations: texts,
   }),
   metrics: z.strictObject({
@@ -50,7 +58,12 @@ const values = z.strictObject({
     serviceMonitor: z.strictObject({ enabled: flag, tokenKey: secretKey, interval: text.min(2), labels: texts }),
     prometheusRule: z.strictObject({ enabled: flag, labels: texts }),
   }),
-  networkPolicy: z.strictObject({ enabled: flag, from: natives, egress: natives }),
+  networkPolicy: z.strictObject({
+    enabled: flag,
+    from: natives.optional(),
+    egress: natives.optional(),
+    extraEgress: natives,
+  }),
   podDisruptionBudget: z.strictObject({
     enabled: flag,
     maxUnavailable: z.union([z.int32().min(0), text.regex(/^\d+%$/)]),
@@ -63,12 +76,14 @@ const values = z.strictObject({
   terminationGracePeriodSeconds: z.int().min(0).max(86_400),
   fullnameOverride: text,
   clusterDomain: text.min(1),
+  commonLabels: texts,
   podAnnotations: texts,
   podLabels: texts,
   nodeSelector: texts,
   tolerations: natives,
   affinity: native,
   topologySpreadConstraints: natives,
+  extraContainers: natives,
   extraVolumes: natives,
   extraVolumeMounts: natives,
 });

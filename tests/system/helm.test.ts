@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
@@ -13,25 +13,30 @@ import { eventually } from './programs.ts';
 
 const WITH_TOKEN = { secrets: { GATEWARDEN_TOKEN: TOKENS.writer } };
 const MONITORING = 'monitoring.coreos.com';
+const GATEWAY_API = 'gateway.networking.k8s.io';
 
 let cluster: Cluster;
 let firewall: Simulator;
 
-/** Stands in for the Prometheus operator's definition, without its schema. */
-async function define(kind: string) {
+/** Stands in for an add-on's definition, without its schema. */
+async function define(group: string, kind: string) {
   const plural = `${kind.toLowerCase()}s`;
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const versions = [{ name: 'v1', served: true, storage: true, schema }];
   await cluster.api('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
-    metadata: { name: `${plural}.${MONITORING}` },
-    spec: { group: MONITORING, scope: 'Namespaced', names: { kind, plural }, versions },
+    metadata: { name: `${plural}.${group}`, annotations: { 'api-approved.kubernetes.io': 'unapproved, a stand-in' } },
+    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
   });
-  await eventually(() => cluster.api(`/apis/${MONITORING}/v1/${plural}`));
+  await eventually(() => cluster.api(`/apis/${group}/v1/${plural}`));
 }
 
 beforeAll(async () => {
   [cluster, firewall] = await Promise.all([startCluster(), simulators.opnsense({})]);
-  await Promise.all(['ServiceMonitor', 'PrometheusRule'].map(define));
+  await Promise.all([
+    define(MONITORING, 'ServiceMonitor'),
+    define(MONITORING, 'PrometheusRule'),
+    define(GATEWAY_API, 'HTTPRoute'),
+  ]);
 });
 afterAll(() => Promise.all([cluster.close(), firewall.close()]));
 
@@ -97,6 +102,8 @@ test.each([
   [{ ...WITH_TOKEN, ingress: { enabled: true } }, 'needs ingress.host'],
   [{ ...WITH_TOKEN, ingress: { enabled: true, host: 'mcp.example.com' } }, 'in clear'],
   [{ ...WITH_TOKEN, metrics: { serviceMonitor: { enabled: true } } }, 'secrets.METRICS_TOKEN'],
+  [{ ...WITH_TOKEN, httpRoute: { enabled: true } }, 'needs httpRoute.host'],
+  [{ ...WITH_TOKEN, httpRoute: { enabled: true, host: 'a.example', parentRefs: [{ name: 'edge' }] } }, 'in clear'],
   [{ ...WITH_TOKEN, replicas: 2 }, "'replicas' not allowed"],
   [{ ...WITH_TOKEN, controllers: { fw: { type: 'opnsense', writeable: true } } }, "'writeable' not allowed"],
   [{ ...WITH_TOKEN, config: { polcy: [] } }, "'polcy' not allowed"],
@@ -183,6 +190,78 @@ test('with every option on, its own names are allowed and Prometheus has a token
   const { data } = await api('', `secrets/${authorization.credentials.name}`);
   expect((await raw(url + path, { token: atob(data[authorization.credentials.key]) })).status).toBe(200);
   expect((await raw(url + path)).status).toBe(401);
+});
+
+test('the Tailscale example is admitted as restricted, with a route and common labels', async () => {
+  const { api, install, deployment } = await namespace('tailnet');
+  await install({
+    ...parse(readFileSync(join(CHART, 'examples/tailscale.yaml'), 'utf8')),
+    httpRoute: { enabled: true, host: 'mcp.example.com', parentRefs: [{ name: 'edge', sectionName: 'https' }] },
+    config: { oauth: true },
+    commonLabels: { team: 'net', tier: 'all', 'app.kubernetes.io/name': 'other' },
+    podLabels: { tier: 'pod' },
+  });
+  const { template } = await deployment();
+  const pod = await api('', 'pods', { ...template, metadata: { ...template.metadata, generateName: 'pod-' } });
+  expect(pod.spec.initContainers).toMatchObject([{ name: 'tailscale', restartPolicy: 'Always' }]);
+  expect(pod.metadata.labels).toMatchObject({ team: 'net', tier: 'pod', 'app.kubernetes.io/name': 'gatewarden' });
+  expect(pod.spec.containers[0].env).toContainEqual({
+    name: 'GATEWARDEN_PUBLIC_URL',
+    value: 'https://mcp.example.com',
+  });
+
+  const route = await api(GATEWAY_API, 'httproutes/gatewarden');
+  const paths = route.spec.rules[0].matches.map(({ path }) => path.value);
+  expect(paths).toEqual(expect.arrayContaining(['/mcp', '/oauth', '/.well-known/oauth-authorization-server']));
+  for (const object of [route, await api('', 'services/gatewarden'), await api('', 'secrets/gatewarden-config')])
+    expect(object.metadata.labels).toMatchObject({ team: 'net', tier: 'all' });
+});
+
+test('the network policy admits what the values turn on, unless it is spelt out', async () => {
+  const { api, install } = await namespace('fenced');
+  const admitted = async (values: object, policy: object = {}) => {
+    await install({ existingSecret: 'mine', ...values, networkPolicy: { enabled: true, ...policy } });
+    const { ingress, egress } = (await api('networking.k8s.io', 'networkpolicies/gatewarden')).spec;
+    const out = egress
+      .slice(1)
+      .map(({ to = [], ports = [] }) =>
+        [...to.map(({ ipBlock }) => ipBlock.cidr), ...ports.map(({ port, protocol }) => port ?? protocol)].join(' '),
+      );
+    return { from: ingress?.[0].from, out: out.sort() };
+  };
+  const PRIVATE = '10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 fc00::/7';
+  expect(await admitted({})).toEqual({ from: [{ podSelector: {} }], out: [PRIVATE] });
+
+  const values = {
+    ingress: { enabled: true, host: 'mcp.example.com', tlsSecret: 'certificate' },
+    database: { existingSecret: 'db' },
+    extraContainers: [{ name: 'tunnel', image: 'tunnel' }],
+    controllers: {
+      local: { type: 'unifi', url: '192.168.1.1:8443' },
+      direct: { type: 'opnsense', url: 'https://203.0.113.7:4443/ui', ssh: { port: 2200 } },
+      six: { type: 'routeros', host: '2001:db8::1', proxy: false },
+      jumped: {
+        type: 'unifi',
+        url: 'a.example:1',
+        jump: { host: 'hop.example', port: 2222, username: 'u' },
+        access: { token: 't' },
+      },
+      proxied: { type: 'routeros', host: '198.51.100.9' },
+      sidecar: { type: 'opnsense', url: 'b.example:2', proxy: { url: 'socks5://127.0.0.1:1055' }, ssh: { port: 3 } },
+    },
+    config: {
+      defaults: { routeros: { proxy: 'http://me:secret@198.51.100.1:3128' } },
+      webhooks: [{ url: 'http://ntfy.example/alerts' }, { url: { env: 'HOOK' } }],
+      jwt: { issuer: 'https://id.example:9443/realms/a', audience: 'gatewarden' },
+    },
+  };
+  const elsewhere = ['198.51.100.1/32 3128', '2001:db8::1/128 22', '203.0.113.7/32 2200', '203.0.113.7/32 4443'];
+  expect(await admitted(values)).toEqual({
+    from: [{ namespaceSelector: {} }],
+    out: [PRIVATE, ...elsewhere, '2222', '443', '5432', '80', '9443', 'UDP'].sort(),
+  });
+  const extraEgress = [{ ports: [{ port: 7 }] }];
+  expect(await admitted(values, { from: [], egress: [], extraEgress })).toEqual({ from: undefined, out: ['7'] });
 });
 
 test('the examples in the manual install, each on top of those before it', async () => {

@@ -39,5 +39,16 @@
 {{- fail "Tokens would cross the Ingress in clear. Set ingress.tlsSecret, or publicUrl if TLS ends before it." -}}
 {{- end -}}
 
+{{- if .httpRoute.enabled -}}
+  {{- if not (and .httpRoute.host .httpRoute.parentRefs) -}}
+  {{- fail "The route needs httpRoute.host and httpRoute.parentRefs." -}}
+  {{- end -}}
+  {{- range .httpRoute.parentRefs -}}
+    {{- if not (or .sectionName .port $.Values.publicUrl) -}}
+    {{- fail "Tokens could cross a plain listener of the Gateway in clear. Name its HTTPS listener by sectionName, or set publicUrl if TLS ends before it." -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
 {{- end -}}
 {{- end }}

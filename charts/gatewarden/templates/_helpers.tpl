@@ -8,19 +8,34 @@ app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{- define "gatewarden.labels" -}}
-{{ include "gatewarden.selectorLabels" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
-helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{/* Given (list ROOT LABELS), for an object with labels of its own. Nothing replaces those that selectors use. */}}
+{{- define "gatewarden.labelsWith" -}}
+{{- $root := first . -}}
+{{- $chart := printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_" -}}
+{{- $usual := dict "app.kubernetes.io/version" $root.Chart.AppVersion "app.kubernetes.io/managed-by" $root.Release.Service "helm.sh/chart" $chart -}}
+{{- merge (include "gatewarden.selectorLabels" $root | fromYaml) (last .) $usual $root.Values.commonLabels | toYaml -}}
 {{- end }}
 
-{{/* Ends in the labels, so that a template can add its own. */}}
-{{- define "gatewarden.metadata" -}}
-name: {{ include "gatewarden.fullname" . }}
-namespace: {{ .Release.Namespace | quote }}
+{{- define "gatewarden.labels" -}}
+{{ include "gatewarden.labelsWith" (list . dict) }}
+{{- end }}
+
+{{- define "gatewarden.metadataWith" -}}
+name: {{ include "gatewarden.fullname" (first .) }}
+namespace: {{ (first .).Release.Namespace | quote }}
 labels:
-  {{- include "gatewarden.labels" . | nindent 2 }}
+  {{- include "gatewarden.labelsWith" . | nindent 2 }}
+{{- end }}
+
+{{- define "gatewarden.metadata" -}}
+{{ include "gatewarden.metadataWith" (list . dict) }}
+{{- end }}
+
+{{/* The prefixes that an Ingress or a route leads to the gateway, separated by spaces. */}}
+{{- define "gatewarden.paths" -}}
+/mcp /console
+{{- if or .Values.config.jwt .Values.config.oauth }} /.well-known/oauth-protected-resource{{ end }}
+{{- if .Values.config.oauth }} /oauth /.well-known/oauth-authorization-server /.well-known/openid-configuration{{ end }}
 {{- end }}
 
 {{- define "gatewarden.image" -}}
@@ -50,13 +65,15 @@ labels:
 {{- define "gatewarden.publicUrl" -}}
 {{- if .Values.publicUrl }}{{ .Values.publicUrl | trimSuffix "/" | trimSuffix "/mcp" }}
 {{- else if .Values.ingress.enabled }}https://{{ .Values.ingress.host }}
+{{- else if .Values.httpRoute.enabled }}https://{{ .Values.httpRoute.host }}
 {{- end -}}
 {{- end }}
 
 {{- define "gatewarden.allowedHosts" -}}
 {{- $service := printf "%s.%s" (include "gatewarden.fullname" .) .Release.Namespace -}}
 {{- $ingress := .Values.ingress.enabled | ternary .Values.ingress.host "" -}}
-{{- $own := list $service (printf "%s.svc.%s" $service .Values.clusterDomain) $ingress -}}
+{{- $route := .Values.httpRoute.enabled | ternary .Values.httpRoute.host "" -}}
+{{- $own := list $service (printf "%s.svc.%s" $service .Values.clusterDomain) $ingress $route -}}
 {{- concat $own .Values.allowedHosts | compact | join "," -}}
 {{- end }}
 

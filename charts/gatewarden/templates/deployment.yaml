@@ -22,8 +22,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "gatewarden.labels" . | nindent 8 }}
-        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- include "gatewarden.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         checksum/config: {{ include (print .Template.BasePath "/secrets.yaml") . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
@@ -39,6 +38,13 @@ spec:
       {{ $key }}:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- end }}
+      {{- with .Values.extraContainers }}
+      # As sidecars, so that a tunnel outlives a change that is allowed to end.
+      initContainers:
+        {{- range . }}
+        {{- list (merge (dict "restartPolicy" "Always") .) | toYaml | nindent 8 }}
+        {{- end }}
       {{- end }}
       containers:
         - name: gatewarden

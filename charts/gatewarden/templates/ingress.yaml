@@ -20,16 +20,10 @@ spec:
     - host: {{ quote .host }}
       http:
         paths:
-          {{- range list "/mcp" "/console" }}
+          {{- range include "gatewarden.paths" $ | splitList " " }}
           - path: {{ . }}
-            pathType: Prefix
-            backend:
-              service: { name: {{ include "gatewarden.fullname" $ }}, port: { name: http } }
-          {{- end }}
-          {{- if $.Values.config.jwt }}
-          - path: /.well-known/oauth-protected-resource
-            # Some controllers refuse a dot in a Prefix path.
-            pathType: ImplementationSpecific
+            {{- /* Some controllers refuse a dot in a Prefix path. */}}
+            pathType: {{ contains "." . | ternary "ImplementationSpecific" "Prefix" }}
             backend:
               service: { name: {{ include "gatewarden.fullname" $ }}, port: { name: http } }
           {{- end }}

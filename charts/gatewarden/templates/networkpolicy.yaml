@@ -10,7 +10,7 @@ spec:
       {{- include "gatewarden.selectorLabels" $ | nindent 6 }}
   policyTypes: [Ingress, Egress]
   {{- /* A rule with an empty "from" would admit everyone. */}}
-  {{- with .from }}
+  {{- with kindIs "slice" .from | ternary .from (include "gatewarden.neededIngress" $ | fromYamlArray) }}
   ingress:
     - ports:
         - { port: http, protocol: TCP }
@@ -21,6 +21,7 @@ spec:
     - ports:
         - { port: 53, protocol: UDP }
         - { port: 53, protocol: TCP }
-    {{- with .egress }}{{ toYaml . | nindent 4 }}{{ end }}
+    {{- $egress := kindIs "slice" .egress | ternary .egress (include "gatewarden.neededEgress" $ | fromYamlArray) }}
+    {{- with concat $egress .extraEgress | uniq }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
 {{- end }}

@@ -3,8 +3,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "gatewarden.metadata" $ | nindent 2 }}
-    {{- with .labels }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- include "gatewarden.metadataWith" (list $ .labels) | nindent 2 }}
 spec:
   {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
