@@ -74,7 +74,7 @@ and so does an address that is kept in a Secret.
 {{- with $config.jwt }}
 {{- range compact (list .issuer .jwks_url) }}{{ include "gatewarden.egressTo" (list . 443) }}{{ end }}
 {{- end }}
-{{- if $config.oauth }}{{ include "gatewarden.egressTo" (list "" 443) }}{{ end }}
+{{- if and $config.oauth (ne (kindIs "map" $config.oauth | ternary $config.oauth dict | dig "client_documents" true) false) }}{{ include "gatewarden.egressTo" (list "" 443) }}{{ end }}
 {{- if include "gatewarden.hasDatabase" . }}
 {{- include "gatewarden.egressTo" (list .Values.secrets.GATEWARDEN_DATABASE_URL 5432) }}
 {{- end }}

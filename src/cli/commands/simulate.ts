@@ -2,19 +2,36 @@ import { Argument, type Command, Option } from 'commander';
 import { parseWholeNumber } from '../../config/spellings.ts';
 import { GatewayError, messageOf } from '../../model/errors.ts';
 import { simulators } from '../../simulators/index.ts';
-import type { SimulatorOptions } from '../../simulators/shared/simulator.ts';
+import type { Simulator, SimulatorOptions } from '../../simulators/shared/simulator.ts';
+import { startCloud } from '../../simulators/unifi/cloud.ts';
+import { startUnifi } from '../../simulators/unifi/index.ts';
 import { flagParser, parsePortFlag } from '../flags.ts';
 import { untilStopped } from '../signals.ts';
 
-type Flags = Omit<SimulatorOptions, 'latencyMs' | 'provisionMs'> & { latency?: number; provision?: number };
+type Flags = Omit<SimulatorOptions, 'latencyMs' | 'provisionMs'> & {
+  latency?: number;
+  provision?: number;
+  cloud?: boolean;
+};
 
 function upTo(most: number): (text: string) => number {
   return flagParser((text) => parseWholeNumber(text, 0, most));
 }
 
-async function simulate(type: keyof typeof simulators, { latency, provision, ...options }: Flags): Promise<void> {
+/** A console that is reached only through the simulated cloud, which then has the port. */
+async function startBehindCloud({ port, ...options }: SimulatorOptions): Promise<Pick<Simulator, 'entry' | 'close'>> {
+  const simulator = await startUnifi(options);
+  const cloud = await startCloud({ consoles: [{ name: 'Sample', simulator }], port });
+  return { entry: cloud.entryOf(0), close: () => cloud.close().then(() => simulator.close()) };
+}
+
+async function simulate(
+  type: keyof typeof simulators,
+  { latency, provision, cloud, ...options }: Flags,
+): Promise<void> {
+  if (cloud && type !== 'unifi') throw new GatewayError('invalid_input', '--cloud is for unifi only.');
   const stopped = untilStopped();
-  const simulator = await simulators[type]({
+  const simulator = await (cloud ? startBehindCloud : simulators[type])({
     ...options,
     modules: true,
     latencyMs: latency,
@@ -38,6 +55,7 @@ export function register(program: Command): void {
     .option('--rules <number>', 'filter rules to add to the sample state', upTo(100_000))
     .option('--latency <ms>', 'a delay for every request', upTo(3_600_000))
     .option('--provision <ms>', 'how long a stored change takes to come into force', upTo(3_600_000))
+    .option('--cloud', "a UniFi console behind a simulated cloud connector, with that one's limits")
     .option('--port <number>', 'the port (default: a free one)', parsePortFlag)
     .action(simulate);
 }

@@ -14,7 +14,7 @@ export interface ConnectionEnds {
 }
 
 /** Connecting a UDP socket picks the route and sends nothing. */
-export async function connectionEnds(url: string, route: Route = {}): Promise<ConnectionEnds> {
+export async function connectionEnds(url: string, route: Route): Promise<ConnectionEnds> {
   const { host, port } = socketOf(url);
   if (isRouted(route)) return { destination: host, port };
   const { address, family } = await lookup(host);

@@ -12,7 +12,7 @@ export interface TlsTarget {
   /** An `https://` origin. */
   url: string;
   trust: TlsTrust;
-  route?: Route;
+  route: Route;
   afresh?: Destination['afresh'];
   /** For the remedy in messages. */
   controller: string;
@@ -25,7 +25,7 @@ export function socketOf(url: string): HostPort {
   return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || 443) };
 }
 
-function destinationOf({ url, route = {}, controller, afresh }: TlsTarget): Destination {
+function destinationOf({ url, route, controller, afresh }: TlsTarget): Destination {
   const advice = 'Check the address, and that the device serves HTTPS to the gateway.';
   return { ...socketOf(url), route, name: url, advice, controller, afresh };
 }

@@ -11,6 +11,8 @@ import { cannotConnect, openSocket } from './socket.ts';
 
 type Handshake = (socket: Socket, proxy: ProxySettings, to: HostPort) => Promise<Buffer>;
 
+// Below the deadlines of those who wait for it, so that they learn which hop is silent.
+const CONNECT_TIMEOUT_MS = 6000;
 const LONGEST_REASON = 200;
 
 function refusedLogin(proxy: ProxySettings): GatewayError {
@@ -74,12 +76,13 @@ const httpConnect: Handshake = async (socket, proxy, to) => {
 };
 
 export async function throughProxy(proxy: ProxySettings, to: HostPort, signal: AbortSignal): Promise<Socket> {
-  const socket = await openSocket(proxy, signal).catch((error: unknown) => {
+  const socket = await openSocket(proxy, AbortSignal.timeout(CONNECT_TIMEOUT_MS)).catch((error: unknown) => {
     throw cannotConnect(`the proxy ${hostAndPort(proxy)}`, error, 'Check its address, and that it is running.');
   });
   const stop = (): Socket => socket.destroy();
   signal.addEventListener('abort', stop);
   try {
+    signal.throwIfAborted();
     const early = await (proxy.protocol === 'http' ? httpConnect : socks5)(socket, proxy, to);
     if (early.length > 0) socket.unshift(early);
     return socket;

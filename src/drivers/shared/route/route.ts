@@ -31,7 +31,7 @@ export function isRouted({ proxy, jump }: Route): boolean {
 }
 
 /** Follows a device's address, since sites behind different hops often use the same private one. Stores keep it. */
-export function via({ proxy, jump }: Route = {}): string {
+export function via({ proxy, jump }: Route): string {
   if (jump) return ` via ${hostAndPort(jump)}${via(jump)}`;
   return proxy ? ` via ${hostAndPort(proxy)}` : '';
 }
