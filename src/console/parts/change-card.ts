@@ -68,6 +68,19 @@ function outcomes({ outcomes: parts = [] }: ChangeDetails): Html {
   return html`<div class="rows inset">${parts.map(row)}</div>`;
 }
 
+function effects({ groups = [] }: ChangeDetails): Html {
+  const row = ({ members, title, reasons, impact, example }: (typeof groups)[number]): Html =>
+    html`<div class="row">
+      <span class="main">
+        <strong><a href="changes/${example}">${title}</a></strong>
+        <span class="muted">On ${members.join(', ')}</span>
+        ${bullets(impact)}
+      </span>
+      <span class="side">${reasons.map((reason) => badge(label(reason), 'warn'))}</span>
+    </div>`;
+  return html`<div class="rows inset">${groups.map(row)}</div>`;
+}
+
 function secrets(id: string, names: readonly string[], csrf: string): Html {
   const button = (name: string): Html =>
     form(`changes/${id}/reveal`, csrf, html`<button>Reveal ${name.replaceAll(/[_-]/g, ' ')}</button>`, { name });
@@ -88,6 +101,8 @@ function record(change: ChangeDetails): Html {
     Change: html`<code>${change.id}</code>`,
     'Asked at': utc(change.at),
     'Decided by': change.decided_by,
+    'Starts at': change.starts_at && utc(change.starts_at),
+    Deadline: change.deadline && utc(change.deadline),
     'Undoes itself': change.undo_at && when(change.undo_at),
     Undoes: change.undoes && changeLink(change.undoes),
     'Undone by': change.undone_by && changeLink(change.undone_by),
@@ -150,13 +165,14 @@ function decision(change: ChangeDetails, { approver, csrf }: Visit): Html | unde
 /** A whole change. On a page of its own it also has its record. */
 export function changeCard(change: ChangeDetails, visit: Visit, isPage: boolean): Html {
   const { steps, impact, notes, error, status } = change;
-  const isOnDevice = ['applied', 'undone', 'needs_attention', 'cleared'].includes(status);
+  const isOnDevice = ['applied', 'partial', 'undone', 'needs_attention', 'cleared'].includes(status);
   return html`<article class="card change">
     ${header(change, isPage)}
     ${error && html`<p class="alert bad">${sentence(error.replace(/^(\w+): /, (_, code: string) => `${label(code)}: `))}</p>`}
     ${agentsWords(change)}
     ${section('Secrets', isOnDevice ? change.reveals : [], () => secrets(change.id, change.reveals, visit.csrf))}
     ${section('Impact', impact, () => html`${bullets(impact)}${technicalDetails(change)}`)}
+    ${section('Sites by effect', change.groups?.slice(1), () => effects(change))}
     ${section('Devices', change.outcomes, () => outcomes(change))} ${section('Steps', steps, () => stepList(steps))}
     ${section('Hidden text', change.obscured, () => hiddenText(change, visit.csrf))}
     ${section('Notes', notes, () => bullets(notes))} ${isPage && record(change)} ${decision(change, visit)}

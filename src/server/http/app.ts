@@ -16,16 +16,18 @@ function metricsEndpoint(
   refusals: Refusals,
 ): RequestHandler {
   return async (request, response) => {
+    let withDevices = true;
     if (!settings.metricsPublic) {
       const authentication = await authenticator.authenticate(request);
       if ('refusal' in authentication) return refusals.send(request, response, authentication.refusal);
-      const { name, controllers } = authentication.caller;
+      const { name, controllers, pseudonyms } = authentication.caller;
+      withDevices = !pseudonyms;
       if (!controllers.includes('*') || authentication.by === 'oauth') {
         const message = 'Metrics name every controller, so they need a token that is not limited to some, or to /mcp.';
         return refusals.send(request, response, { status: 403, reason: 'forbidden', message, audit: { caller: name } });
       }
     }
-    const { contentType, body } = await metrics.render();
+    const { contentType, body } = await metrics.render(withDevices);
     response.type(contentType).send(body);
   };
 }
