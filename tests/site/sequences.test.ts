@@ -393,6 +393,7 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
     const site = await bench({ a: start({ site: 1 }), b: start({ site: 2 }) });
     await site.apply(create('network', { name: 'Lab', subnet: '10.70.0.0/24' }), { controller: 'b' });
     const linking = await site.apply(create('link', { to: 'b', networks: ['IoT'], remote_networks: ['Lab'] }));
+    expect(linking.impact.join()).not.toContain('to-b (except');
     await site.passes([`10.1.240.2 > ${NAS.ip} tcp 22: no`, '10.1.240.2 > 10.1.1.1 tcp 443: no']);
     await site.apply(update('network', 'Lab', { subnet: '10.55.0.0/24' }), { controller: 'b' });
     expect(await site.list('link')).toMatchObject([{ subnet: '10.1.240.0/29', remote_networks: ['10.55.0.0/24'] }]);

@@ -260,7 +260,12 @@ export class Narrator {
       const inside = space.minus(space.and(space.surely(space.today(direct)), atOwn), onUplinks(space, now.model));
       return space.minus(space.and(space.ignoring(inside, 'destination'), atOwn), dialled(now));
     };
+    // Only its peers are in a new tunnel, so its other addresses are nobody's.
+    const tunnels = layoutOf(after.model).links.filter(
+      ({ kind, id }) => kind === 'vpn' && peers.length > 0 && !now.model.interfaces.some((link) => link.id === id),
+    );
     const obvious = space.union([
+      ...tunnels.flatMap(({ hosts }) => [space.flows({ source: hosts }), space.flows({ destination: hosts })]),
       space.and(isContained ? toDevice : space.and(toDevice, basic), space.flows({ source: fresh })),
       space.flows({ destination: unite(newAddresses, peers) }),
       space.flows({ source: unite(newAddresses, peers) }),
