@@ -14,8 +14,8 @@ export type Counts = Record<string, number>;
 
 const FORMAT = 'gatewarden-state-1';
 const KEYS_AT_ONCE = 20;
-// A gateway fills these just by starting.
-const MAY_BE_FILLED = ['meta', 'audit_heads', 'sign_ins'];
+// A gateway fills these just by starting, or by being visited.
+const MAY_BE_FILLED = ['meta', 'audit_heads', 'sign_ins', 'oauth_items'];
 
 /** A few values of the first column at a time, since backups are large. */
 async function* rowsOf(db: AnyDb, table: string, key: string): AsyncGenerator<Row> {
