@@ -40,7 +40,7 @@ export const requests: readonly Request[] = [
     text: 'Kick the visitor’s phone off the office network and keep it off.',
     gains: { 'office-gw': [/02:5e:02:00:00:04/, /"blocked":true/] },
   },
-  { text: 'Cut the lab’s smart TV off for two hours.', gains: { 'office-lab': [/02:5e:03:00:00:07/i] } },
+  { text: 'Cut the lab’s smart TV off for two hours.', gains: { 'office-lab': [/10:30:47:03:00:07/i] } },
   { text: 'Let guests at home print. The printer speaks IPP.', gains: { 'home-fw': [/10\.1\.1\.106/, /"631"/] } },
   {
     text: 'IoT devices at the office must not use telnet to the internet.',
@@ -48,7 +48,7 @@ export const requests: readonly Request[] = [
   },
   {
     text: 'Make sure the laptop at home always gets the address it has now.',
-    gains: { 'home-fw': [/02:5e:01:00:00:02/, /10\.1\.1\.102/] },
+    gains: { 'home-fw': [/10:00:20:01:00:02/, /10\.1\.1\.102/] },
   },
   {
     text: 'In the lab, make wiki.lab.internal point at the web server.',

@@ -12,6 +12,7 @@ import type {
   Client,
   DeviceStatus,
   FirewallRule,
+  Gear,
   HealthReading,
   Listing,
   LogLine,
@@ -31,8 +32,11 @@ export const HATCH_ACTIONS = { run_command: 'raw.command', raw_api_call: 'raw.ap
 export interface Driver {
   status(call: Call): Promise<DeviceStatus>;
   networks(call: Call): Promise<Listing<Network>>;
-  /** `search` is a name, IP or MAC that a device with a capped list should look up directly. The caller filters. */
-  clients(call: Call, search?: string): Promise<Listing<Client>>;
+  /**
+   * `search` is a name, IP or MAC that a device with a capped list should look up directly. The caller filters.
+   * `withDates` is worth a further request for when each was first and last seen.
+   */
+  clients(call: Call, search?: string, withDates?: boolean): Promise<Listing<Client>>;
   /** In evaluation order. With `network`, only the rules that could apply to its traffic. */
   firewallRules(call: Call, network?: Network): Promise<Listing<FirewallRule>>;
   /** Newest first. */
@@ -40,6 +44,8 @@ export interface Driver {
   /** Runs on the device, and ends well within the deadline. `target` is a checked host name or address. */
   probe(probe: Probe, target: string, call: Call): Promise<Listing<Fields>>;
   health(call: Call): Promise<Listing<HealthReading>>;
+  /** For the topology. */
+  gear(call: Call): Promise<Listing<Gear>>;
   /** For the network audit; its code loads on first use. Notes say which kinds of fact could not be read. */
   posture(call: Call): Promise<Listing<PostureFact>>;
 

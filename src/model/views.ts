@@ -23,6 +23,8 @@ export interface DeviceStatus {
   wan: { name: string; state: 'up' | 'down' | 'degraded' | 'unknown'; address?: string }[];
   /** `none`, `unknown`, or what is on offer. */
   updates: string;
+  /** The switches and access points that it manages and has lost touch with. */
+  offline?: string[];
   notes?: string[];
 }
 
@@ -61,6 +63,17 @@ export interface Client {
   online?: boolean;
   reserved?: boolean;
   blocked?: boolean;
+  /** It holds a lease of this device's DHCP server. */
+  leased?: boolean;
+  /** Milliseconds since 1970, by the device's own records. */
+  firstSeen?: number;
+  lastSeen?: number;
+  /** The `via` of a client that has left. */
+  lastVia?: string;
+  /** The `subject` of its radio's health reading. */
+  radio?: string;
+  /** Of the frames sent to it over Wi-Fi. */
+  retryPercent?: number;
 }
 
 /** A matcher that is left out matches anything. A `!` before a value negates it. */
@@ -86,8 +99,11 @@ export interface FirewallRule {
   readOnly?: boolean;
 }
 
+export const LOG_SOURCES = ['system', 'firewall', 'dhcp', 'dns', 'wifi', 'vpn', 'wan', 'admin', 'threats'] as const;
+export type LogSource = (typeof LOG_SOURCES)[number];
+
 export interface LogQuery {
-  /** One of the driver's sources; its most useful one by default. An unknown one is an error that lists them. */
+  /** `all`, one of `LOG_SOURCES` or one of the vendor's own; the most useful by default. An unknown one is an error that lists them. */
   source?: string;
   /** A hint for fetching less. Never pass it to a device whose lines may hold secrets: the caller filters again. */
   query?: string;
@@ -97,7 +113,9 @@ export interface LogQuery {
 export interface LogLine {
   /** ISO 8601, with the offset if it is known. */
   time: string;
-  source: string;
+  source: LogSource;
+  /** The vendor's program, topics or category. */
+  origin?: string;
   severity?: string;
   message: string;
 }
@@ -108,11 +126,38 @@ export type Probe = 'ping' | 'traceroute' | 'dns' | 'route';
 export type HealthReading = { subject: string } & (
   | { kind: 'wan'; up: boolean; lossPercent?: number; latencyMs?: number }
   | { kind: 'cpu' | 'memory' | 'states'; usedPercent: number }
-  | { kind: 'talker'; bytesPerSecond?: number; bytes?: number }
+  | { kind: 'talker'; bytesPerSecond?: number; bytes?: number; mac?: string; ip?: string }
   | { kind: 'port'; errors: number; packets?: number; speedMbps?: number; halfDuplex?: boolean }
-  | { kind: 'wifi'; retryPercent?: number; busyPercent?: number; signal?: number }
-  | { kind: 'device'; up: boolean }
+  | { kind: 'wifi'; retryPercent?: number; busyPercent?: number; signal?: number; mac?: string }
+  | { kind: 'device'; up: boolean; isAccessPoint?: boolean }
 );
+
+/** Something that a port leads to, by a MAC table, the ARP table or a discovery protocol. */
+export interface Peer {
+  port?: string;
+  mac?: string;
+  ip?: string;
+}
+
+/** One router, switch or access point, and what it sees on its ports. */
+export interface Gear {
+  /** Left out for the controller's own device. */
+  name?: string;
+  kind: 'router' | 'switch' | 'access_point' | 'other';
+  model?: string;
+  macs: string[];
+  /** Its local addresses. */
+  ips: string[];
+  up: boolean;
+  /** Its lines to the internet. */
+  uplinks?: string[];
+  /** Where its controller says that it is plugged in: its own `port`, and the other device's MAC and port. */
+  parent?: Peer & { remotePort?: string };
+  /** Network gear that announces itself. It need not be plugged in directly. */
+  neighbours?: (Peer & Pick<Gear, 'name' | 'kind' | 'model'>)[];
+  /** Every address that it has learnt. */
+  learnt: Peer[];
+}
 
 /** One step of `gatewarden check NAME` after the connection stands: the login, then each privilege. */
 export interface CheckStep {

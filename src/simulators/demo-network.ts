@@ -1,7 +1,7 @@
 import { startOpnsense } from './opnsense/index.ts';
-import { startRouteros } from './routeros/index.ts';
+import { type RouterosSimulator, startRouteros } from './routeros/index.ts';
 import type { Simulator } from './shared/simulator.ts';
-import { startUnifi } from './unifi/index.ts';
+import { startUnifi, type UnifiSimulator } from './unifi/index.ts';
 
 export interface DemoDevice {
   name: string;
@@ -10,8 +10,25 @@ export interface DemoDevice {
   simulator: Simulator;
 }
 
+/**
+ * Each simulator has all the wired clients on its own ports. In the home, the UniFi switch hangs on the core switch's
+ * last port, and keeps only the printer.
+ */
+function wireUp(core: RouterosSimulator, wifi: UnifiSimulator): void {
+  for (const [mac, { user, port }] of wifi.state.stations) {
+    if (port === undefined) continue;
+    if (user.hostname === 'printer') {
+      const learnt = core.router.table('interface/bridge/host').values;
+      for (const host of learnt) if (host['mac-address'] === mac.toUpperCase()) host.interface = 'ether8';
+    } else {
+      wifi.state.stations.delete(mac);
+      wifi.state.discard('user', (known) => known === user);
+    }
+  }
+}
+
 /** A home with one device of each vendor, and an office on UniFi that has a MikroTik lab of its own. */
-export function startDemoNetwork(): Promise<DemoDevice[]> {
+export async function startDemoNetwork(): Promise<DemoDevice[]> {
   const device = async (
     name: string,
     tag: string,
@@ -23,16 +40,20 @@ export function startDemoNetwork(): Promise<DemoDevice[]> {
     tags: [tag],
     simulator: await starting,
   });
-  return Promise.all([
-    device('home-fw', 'home', 'Home firewall', startOpnsense({ site: 1 })),
-    device('home-core', 'home', 'Home core switch', startRouteros({ site: 1, role: 'switch' })),
-    device('home-wifi', 'home', 'Home access points', startUnifi({ site: 1, role: 'wifi' })),
+  const core = startRouteros({ site: 1, role: 'switch', makers: true });
+  const wifi = startUnifi({ site: 1, role: 'wifi', makers: true });
+  const devices = await Promise.all([
+    device('home-fw', 'home', 'Home firewall', startOpnsense({ site: 1, makers: true })),
+    device('home-core', 'home', 'Home core switch', core),
+    device('home-wifi', 'home', 'Home access points', wifi),
     device(
       'office-gw',
       'office',
       'Office gateway, switch, Wi-Fi, cameras and doors',
-      startUnifi({ site: 2, modules: true }),
+      startUnifi({ site: 2, modules: true, makers: true }),
     ),
-    device('office-lab', 'lab', 'Router of the lab at the office', startRouteros({ site: 3 })),
+    device('office-lab', 'lab', 'Router of the lab at the office', startRouteros({ site: 3, makers: true })),
   ]);
+  wireUp(await core, await wifi);
+  return devices;
 }

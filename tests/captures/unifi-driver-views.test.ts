@@ -22,6 +22,8 @@ test('status, networks, clients and health', async () => {
   const [wired, wireless] = await gw.rows('list_clients');
   expect(wired).toEqual({
     name: 'example-hostname-14',
+    maker: 'ICANN IANA Department',
+    first_seen: '2020-08-22',
     ip: '192.168.0.2',
     mac: '00:00:5e:00:53:0b',
     network: 'LAN',
@@ -80,7 +82,7 @@ test('the system log, with its placeholders filled, and the classic list where i
     'Lab-Camera was blocked from accessing 198.51.100.24 by the block cameras to external Firewall Policy.',
   ]);
   expect(await gw.rows('get_logs', { source: 'alarms' })).toEqual([
-    { time: '2023-11-14T22:13:20Z', source: 'wlan', message: 'AP was disconnected' },
+    { time: '2023-11-14T22:13:20Z', source: 'wifi', origin: 'wlan', message: 'AP was disconnected' },
   ]);
   await expect(gw.call('get_logs', { source: 'threats' })).rejects.toThrow(/^unsupported/);
 });

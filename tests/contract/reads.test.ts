@@ -77,7 +77,9 @@ describe.each(Object.entries(DEVICES))('%s', (name, start) => {
     if (name === 'OPNsense 25.7') expect((await gw.call('list_firewall_rules')).notes.join()).toMatch(/port forward/i);
     else expect(rules.some((rule) => rule.to?.includes('10.1.1.'))).toBe(true);
     expect((await gw.call('list_firewall_rules', { network: 20 })).total).toBeGreaterThan(0);
-    expect((await gw.rows('diagnose')).map((row) => row.kind)).toEqual(expect.arrayContaining(['wan', 'memory']));
+    expect((await gw.rows('diagnose', { check: 'readings' })).map((row) => row.kind)).toEqual(
+      expect.arrayContaining(['wan', 'memory']),
+    );
   });
 
   test('every resource is read, and no secret leaves through one, a log, an audit line or a metric', async () => {

@@ -181,7 +181,7 @@ export const CHECKS: readonly Check<ToolClient>[] = [
     name: 'the health has readings',
     affects: 'diagnose',
     async run(tools) {
-      return (await tools.list('diagnose')).total > 0 ? [] : ['It has none.'];
+      return (await tools.list('diagnose', { check: 'readings' })).total > 0 ? [] : ['It has none.'];
     },
   },
   {

@@ -15,6 +15,7 @@ import type {
   Client,
   DeviceStatus,
   FirewallRule,
+  Gear,
   HealthReading,
   Listing,
   LogLine,
@@ -56,8 +57,8 @@ export class OpnsenseDriver implements Driver {
     return networks(this.#device, call);
   }
 
-  clients(call: Call): Promise<Listing<Client>> {
-    return clients(this.#device, call);
+  clients(call: Call, _search?: string, withDates?: boolean): Promise<Listing<Client>> {
+    return clients(this.#device, call, withDates);
   }
 
   firewallRules(call: Call, network?: Network): Promise<Listing<FirewallRule>> {
@@ -74,6 +75,10 @@ export class OpnsenseDriver implements Driver {
 
   health(call: Call): Promise<Listing<HealthReading>> {
     return health(this.#device, call);
+  }
+
+  async gear(call: Call): Promise<Listing<Gear>> {
+    return (await import('./views/gear.ts')).gear(this.#device, call);
   }
 
   async vitals(call: Call): Promise<Vitals> {

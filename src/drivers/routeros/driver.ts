@@ -16,6 +16,7 @@ import type {
   Client,
   DeviceStatus,
   FirewallRule,
+  Gear,
   HealthReading,
   Listing,
   LogLine,
@@ -82,6 +83,10 @@ export class RouterosDriver implements Driver {
 
   health(call: Call): Promise<Listing<HealthReading>> {
     return readHealth(this.#session, call);
+  }
+
+  async gear(call: Call): Promise<Listing<Gear>> {
+    return (await import('./views/gear.ts')).gear(this.#session, call);
   }
 
   async vitals(call: Call): Promise<Vitals> {

@@ -1,4 +1,5 @@
 import { parseCidr, parseMac, rangeContains } from '../../model/addresses.ts';
+import { completeClient } from '../../model/clients.ts';
 import type { ClientTraffic } from '../../model/readings.ts';
 import type { Client, Network } from '../../model/views.ts';
 
@@ -17,15 +18,7 @@ export function mergeClients(sightings: Iterable<Sighting>, networks: readonly N
     const client = clients.get(mac) ?? { mac, ips: [] };
     clients.set(mac, client);
     if (seen.ip && !client.ips.includes(seen.ip)) client.ips.push(seen.ip);
-    client.name ||= seen.name || undefined;
-    client.network ??= seen.network;
-    client.vlan ??= seen.vlan;
-    client.via ??= seen.via;
-    client.ssid ??= seen.ssid;
-    client.signal ??= seen.signal;
-    client.online = seen.online || (client.online ?? seen.online);
-    client.reserved ||= seen.reserved;
-    client.blocked ||= seen.blocked;
+    completeClient(client, seen);
   }
 
   const networkOf = networkFinder(networks);

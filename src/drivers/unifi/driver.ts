@@ -16,6 +16,7 @@ import type {
   Client,
   DeviceStatus,
   FirewallRule,
+  Gear,
   HealthReading,
   Listing,
   LogLine,
@@ -78,6 +79,10 @@ export class UnifiDriver implements Driver {
 
   health(call: Call): Promise<Listing<HealthReading>> {
     return health(this.#site, call);
+  }
+
+  async gear(call: Call): Promise<Listing<Gear>> {
+    return (await import('./views/gear.ts')).gear(this.#site, call);
   }
 
   async vitals(call: Call): Promise<Vitals> {

@@ -27,11 +27,16 @@ export function scenarioOf(firewall: Firewall): Scenario {
     join({ name, mac, ip }) {
       const device = addressesOf(firewall.active).find(({ cidr }) => contains(cidr, ip))?.device ?? 'vtnet0';
       const leasedBy = firewall.hosts[0]?.leasedBy ?? 'dnsmasq';
-      firewall.hosts = [...firewall.hosts.filter((host) => host.mac !== mac), { name, mac, ip, device, leasedBy }];
+      const known = firewall.hosts.find((host) => host.mac === mac);
+      const firstSeenAt = known?.firstSeenAt ?? Date.now();
+      firewall.hosts = [
+        ...firewall.hosts.filter((host) => host !== known),
+        { name, mac, ip, device, leasedBy, firstSeenAt },
+      ];
       if (leasedBy === 'dnsmasq')
         firewall.log('dnsmasq', 'dnsmasq-dhcp', `DHCPACK(${device}) ${ip} ${mac} ${name}`, 'Informational');
     },
-    leave: (mac) => void (hostOf(mac).isAway = true),
+    leave: (mac) => void (hostOf(mac).leftAt = Date.now()),
     uplink({ up, lossPercent = up ? 0 : 100, latencyMs = up ? 8 : 0 }) {
       firewall.unplugged[up ? 'delete' : 'add'](wan());
       Object.assign(switches, { wanLoss: lossPercent, wanDelayMs: latencyMs });

@@ -10,6 +10,8 @@ export interface SimulatorOptions {
   site?: number;
   /** Clients in the sample state. */
   clients?: number;
+  /** Gives the clients MAC addresses from real makers' blocks; otherwise all are locally administered. */
+  makers?: boolean;
   /** Filter rules to add to the sample state. */
   rules?: number;
   /** Added to every request. */

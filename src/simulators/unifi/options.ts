@@ -1,6 +1,6 @@
 import type { SimulatorOptions } from '../shared/simulator.ts';
 
-export interface SiteOptions extends Pick<SimulatorOptions, 'state' | 'site' | 'clients' | 'rules'> {
+export interface SiteOptions extends Pick<SimulatorOptions, 'state' | 'site' | 'clients' | 'makers' | 'rules'> {
   /** `zones` by default. */
   firewall?: 'zones' | 'legacy';
   /** `wifi` has only switches and access points, behind another vendor's firewall. */

@@ -38,9 +38,14 @@ export function scenarioOf(site: Site, dropConnections: () => void): Scenario {
       logEvent(site, 'CLIENT_CONNECTED', { CLIENT: station.user, DEVICE: edge });
     },
     leave(mac) {
-      const { user, uplink } = stationOf(mac);
+      const { user, uplink, port } = stationOf(mac);
       const last_uplink_name = site.findBy('device', 'mac', uplink)?.name;
-      Object.assign(user, { last_seen: nowSeconds(), last_uplink_mac: uplink, last_uplink_name });
+      Object.assign(user, {
+        last_seen: nowSeconds(),
+        last_uplink_mac: uplink,
+        last_uplink_name,
+        last_uplink_remote_port: port,
+      });
       site.stations.delete(mac);
       logEvent(site, 'CLIENT_DISCONNECTED', { CLIENT: user });
     },

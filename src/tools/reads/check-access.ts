@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { NamedParty, SiteDevice } from '../../analysis/access/question.ts';
+import type { AccessAnswer } from '../../analysis/access/explanation.ts';
+import type { NamedParty, Question, SiteDevice } from '../../analysis/access/question.ts';
 import { modelAt } from '../../analysis/at-time.ts';
 import { parseCidr, rangesOverlap } from '../../model/addresses.ts';
 import type { Call } from '../../model/call.ts';
@@ -8,11 +9,13 @@ import type { Driver } from '../../model/driver.ts';
 import { GatewayError, hasCode } from '../../model/errors.ts';
 import type { Party } from '../../model/flows.ts';
 import { parseMoment } from '../../model/schedule.ts';
+import type { Fields } from '../../model/values.ts';
 import { controller, oneOf, ports, text } from '../arguments.ts';
-import { ask } from '../fan-out.ts';
+import { type Answers, ask } from '../fan-out.ts';
 import { namedOn, PartyNames } from '../../site/names/parties.ts';
 import { parsePorts, protocolFor } from '../../site/names/ports.ts';
-import { defineTool } from '../tool.ts';
+import { defineTool, type ToolContext } from '../tool.ts';
+import { localAddressesIn, readClientFinder } from './site-view.ts';
 
 interface Reading {
   device: SiteDevice;
@@ -59,6 +62,53 @@ function partyAt(index: number, readings: readonly Reading[]): NamedParty {
   );
 }
 
+/** A question whose ends are given by their places among the names that were read. */
+type Asking = Pick<Question, 'protocol' | 'ports'> & { from: number; to: number; minutes?: number[] };
+
+/** Reads the selected devices once, for any number of questions between these names. */
+export async function readAccess(
+  context: ToolContext,
+  selector: string | undefined,
+  names: readonly string[],
+): Promise<Answers<Reading> & { answer(asking: Asking): Promise<AccessAnswer> }> {
+  const [analysis, read] = await Promise.all([
+    import('../../analysis/access/check.ts'),
+    ask(context, selector, (driver, call, entry) => readDevice(driver, call, entry, names)),
+  ]);
+  const doubts = read.failures
+    .filter((failure) => mayRoute(failure.controller))
+    .map((failure) => `${failure.controller.name} could not be read, and may be on the path`);
+  const answer = ({ from, to, minutes, ...service }: Asking): Promise<AccessAnswer> => {
+    const readings = read.answers.map(({ result }) =>
+      minutes ? { ...result, device: { ...result.device, model: modelAt(result.device.model, minutes) } } : result,
+    );
+    const question = { from: partyAt(from, readings), to: partyAt(to, readings), ...service };
+    return analysis.checkAccess(
+      readings.map(({ device }) => device),
+      question,
+      doubts,
+      context.signal,
+    );
+  };
+  return { ...read, answer };
+}
+
+/** The clients behind the addresses that a question or its answer holds. */
+async function clientsIn(
+  context: ToolContext,
+  said: string,
+  asked: readonly Controller[],
+): Promise<Fields | undefined> {
+  const addresses = new Set(localAddressesIn(said));
+  if (addresses.size === 0) return undefined;
+  const { find } = await readClientFinder(context, asked);
+  const named = [...addresses].flatMap((address) => {
+    const [name, ...others] = new Set(asked.flatMap((one) => find(one, address)?.name ?? []));
+    return name && others.length === 0 ? [[address, name]] : [];
+  });
+  return named.length > 0 ? Object.fromEntries(named) : undefined;
+}
+
 export const checkAccess = defineTool({
   name: 'check_access',
   description:
@@ -76,24 +126,11 @@ export const checkAccess = defineTool({
     const wanted = parsePorts(args.port);
     const protocol = protocolFor(wanted, args.protocol);
     const minutes = args.at ? parseMoment(args.at) : undefined;
-    const [analysis, { answers, failures }] = await Promise.all([
-      import('../../analysis/access/check.ts'),
-      ask(context, args.controller, (driver, call, entry) => readDevice(driver, call, entry, [args.from, args.to])),
-    ]);
-    const readings = answers.map(({ result }) =>
-      minutes ? { ...result, device: { ...result.device, model: modelAt(result.device.model, minutes) } } : result,
-    );
-    const question = { from: partyAt(0, readings), to: partyAt(1, readings), protocol, ports: wanted.ranges };
-    const doubts = failures
-      .filter((failure) => mayRoute(failure.controller))
-      .map((failure) => `${failure.controller.name} could not be read, and may be on the path`);
-    const answer = await analysis.checkAccess(
-      readings.map(({ device }) => device),
-      question,
-      doubts,
-      context.signal,
-    );
-    const errors = failures.map((failure) => [failure.controller.name, String(failure.error)]);
-    return { ...answer, errors: errors.length > 0 ? Object.fromEntries(errors) : undefined };
+    const site = await readAccess(context, args.controller, [args.from, args.to]);
+    const answer = await site.answer({ from: 0, to: 1, protocol, ports: wanted.ranges, minutes });
+    const asked = site.answers.map((one) => one.controller);
+    const clients = await clientsIn(context, JSON.stringify([args.from, args.to, answer]), asked);
+    const errors = site.failures.map((failure) => [failure.controller.name, String(failure.error)]);
+    return { ...answer, clients, errors: errors.length > 0 ? Object.fromEntries(errors) : undefined };
   },
 });

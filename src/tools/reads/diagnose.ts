@@ -1,15 +1,11 @@
 import { z } from 'zod';
-import { judgeHealth, SEVERITIES } from '../../analysis/health.ts';
 import { parseIp } from '../../model/addresses.ts';
 import { GatewayError } from '../../model/errors.ts';
-import type { Fields } from '../../model/values.ts';
+import { parseHostName } from '../../site/names/host-names.ts';
 import { controller, oneOf, paging, text } from '../arguments.ts';
 import { ask, toRows } from '../fan-out.ts';
-import { parseHostName } from '../../site/names/host-names.ts';
-import type { Rows } from '../pager.ts';
-import { defineTool, type ToolContext } from '../tool.ts';
-
-const HEALTH_COLUMNS = ['severity', 'kind', 'subject', 'detail'];
+import { defineTool } from '../tool.ts';
+import { health } from './diagnose/health.ts';
 
 function parseTarget(typed = ''): string {
   const target = parseIp(typed) ?? parseHostName(typed);
@@ -17,32 +13,24 @@ function parseTarget(typed = ''): string {
   throw new GatewayError('invalid_input', 'this check needs a target: one host name or IP address.');
 }
 
-async function health(context: ToolContext, selector: string | undefined): Promise<Rows> {
-  const answers = await ask(context, selector, (driver, call) => driver.health(call));
-  const found = toRows(
-    answers,
-    (reading) => ({ kind: reading.kind, subject: reading.subject, ...judgeHealth(reading) }),
-    HEALTH_COLUMNS,
-  );
-  const rank = (row: Fields): number => SEVERITIES.findIndex((severity) => severity === row.severity);
-  found.rows.sort((a, b) => rank(a) - rank(b) || Number(b.weight) - Number(a.weight));
-  return found;
-}
-
 export const diagnose = defineTool({
   name: 'diagnose',
-  description: 'health (default): why a site is slow, worst first. The other checks run on the device towards target.',
+  description:
+    'health (default): what is wrong with a site, worst first; readings: all of them. client: why the client in target is offline or slow. topology: what is plugged into what, with Mermaid. The rest run on the device towards target.',
   effect: 'read',
   input: z.strictObject({
     controller,
-    check: oneOf(['health', 'ping', 'traceroute', 'dns', 'route']).optional(),
+    check: oneOf(['health', 'readings', 'client', 'topology', 'ping', 'traceroute', 'dns', 'route']).optional(),
     target: text.optional(),
     ...paging,
   }),
   run: (args, context) =>
     context.pager.table(args, async () => {
       const { check = args.target ? 'ping' : 'health' } = args;
-      if (check === 'health') return health(context, args.controller);
+      if (check === 'health' || check === 'readings') return health(context, args.controller, check === 'readings');
+      if (check === 'topology') return (await import('./diagnose/topology.ts')).topology(context, args.controller);
+      if (check === 'client')
+        return (await import('./diagnose/client.ts')).diagnoseClient(context, args.controller, args.target);
       const target = parseTarget(args.target);
       return toRows(
         await ask(context, args.controller, (driver, call) => driver.probe(check, target, call)),

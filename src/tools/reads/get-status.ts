@@ -1,12 +1,26 @@
 import { z } from 'zod';
 import type { Fields } from '../../model/values.ts';
 import type { DeviceStatus } from '../../model/views.ts';
+import { inWords } from '../../model/words.ts';
 import { controller, paging, query } from '../arguments.ts';
 import { ask, toRows } from '../fan-out.ts';
 import { searched } from '../search.ts';
 import { defineTool } from '../tool.ts';
 
-const COLUMNS = ['hostname', 'model', 'version', 'uptime', 'cpu_percent', 'load', 'memory_percent', 'wan', 'updates'];
+const COLUMNS = [
+  'hostname',
+  'model',
+  'version',
+  'uptime',
+  'cpu_percent',
+  'load',
+  'memory_percent',
+  'wan',
+  'offline',
+  'updates',
+];
+
+const MAX_NAMED = 5;
 
 function uptime(seconds: number): string {
   const minutes = Math.floor(seconds / 60);
@@ -23,6 +37,7 @@ function toRow(status: DeviceStatus): Fields {
     load: status.load,
     memory_percent: status.memory,
     wan: status.wan.map(({ name, state, address }) => [name, state, address].filter(Boolean).join(' ')),
+    offline: status.offline && inWords(status.offline, MAX_NAMED),
     updates: status.updates,
   };
 }

@@ -92,7 +92,7 @@ describe('views', () => {
   });
 
   it('measures health without gaps', async () => {
-    const answer = await gateway.call('diagnose', { check: 'health' });
+    const answer = await gateway.call('diagnose', { check: 'readings' });
     expect(JSON.stringify(answer)).not.toContain('Without');
     for (const subject of ['WAN_GW', 'state table', 'memory', 'vtnet0'])
       expect(JSON.stringify(answer)).toContain(subject);

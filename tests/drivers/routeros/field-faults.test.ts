@@ -253,7 +253,7 @@ describe('passing trouble', () => {
       { at: /^(interface\/wifi|system\/package\/update|ipv6\/firewall\/nat)\/print/, says: BUSY, times: Infinity },
       { at: /^system\/resource\/print/, says: 'interrupted', times: 1 },
     );
-    const health = JSON.stringify(await gw.call('diagnose'));
+    const health = JSON.stringify(await gw.call('diagnose', { check: 'readings' }));
     expect(health).toContain('No link speed of ether2');
     expect(health).toMatch(/"port","ether3","[^"]*\d/);
     for (const tool of ['get_status', 'list_networks', 'list_clients', 'list_firewall_rules']) {

@@ -103,7 +103,7 @@ describe.each(RELEASES)('on %s', (release) => {
       'behind a trunk',
       'ether6',
     ]);
-    expect((await gw.rows('diagnose')).map(({ kind }) => kind)).toContain('port');
+    expect((await gw.rows('diagnose', { check: 'readings' })).map(({ kind }) => kind)).toContain('port');
   });
 
   test('probes run on the router', async () => {
@@ -122,7 +122,7 @@ describe.each(RELEASES)('on %s', (release) => {
       ['0.0.0.0/0', 'ether1'],
     ]);
     await expect(probe('ping', 'nobody.invalid')).rejects.toThrow(/^not_found/);
-    expect((await gw.rows('diagnose')).map(({ kind }) => kind)).toEqual(
+    expect((await gw.rows('diagnose', { check: 'readings' })).map(({ kind }) => kind)).toEqual(
       expect.arrayContaining(['wan', 'cpu', 'states', 'talker', 'port', 'wifi']),
     );
   });
@@ -151,13 +151,13 @@ describe.each(RELEASES)('on %s', (release) => {
     ).rejects.toThrow(/^unsupported/);
   });
 
-  test('a view takes one round trip, and a name that is no menu is never sent as a command', async () => {
+  test('a view takes one round trip, logs another for names, and a name that is no menu is never sent as a command', async () => {
     const { sim, gw } = await start({ release });
     await gw.call('get_status');
     for (const tool of ['get_status', 'list_networks', 'list_clients', 'list_firewall_rules', 'get_logs']) {
       const before = sim.traffic.requests;
       await gw.call(tool);
-      expect([tool, sim.traffic.requests - before]).toEqual([tool, 1]);
+      expect([tool, sim.traffic.requests - before]).toEqual([tool, tool === 'get_logs' ? 2 : 1]);
     }
     await expect(gw.call('read_resource', { resource: 'log.info' })).rejects.toThrow(/^not_found/);
     expect(sim.commands.join()).not.toContain('/log info');

@@ -117,7 +117,7 @@ test('lists that come in pages are read whole', async () => {
 test.each(['array', 'page'] as const)('alarms are read when they come as %s', async (criticalLog) => {
   const { gw } = await siteForTest({ quirks: { criticalLog } });
   expect((await gw.rows('get_logs', { source: 'Alarm' }))[0].message).not.toContain('{');
-  await expect(gw.call('get_logs', { source: 'kernel' })).rejects.toThrow(/events, alarms, threats/);
+  await expect(gw.call('get_logs', { source: 'kernel' })).rejects.toThrow(/threats, all, events, alarms/);
 });
 
 test('describe tells fields, and mistakes get a way forward', async () => {

@@ -1,3 +1,4 @@
+import { parseMac } from '../../../model/addresses.ts';
 import type { Call } from '../../../model/call.ts';
 import type { Client, Listing } from '../../../model/views.ts';
 import { mergeClients, type Sighting } from '../../shared/client-table.ts';
@@ -30,6 +31,7 @@ function fromLease(lease: Row): Sighting {
     mac: textOf(lease.hwaddr ?? lease.mac),
     ip: textOf(lease.address),
     name,
+    leased: true,
     reserved: lease.type === 'static' || undefined,
   };
 }
@@ -41,7 +43,17 @@ function fromBlockRule(rule: Row): Sighting[] {
   return isBlock ? [{ mac: source.slice(BLOCK_ALIAS_PREFIX.length), blocked: true }] : [];
 }
 
-export async function clients(device: Device, call: Call): Promise<Listing<Client>> {
+/** From host discovery, which older releases lack and which a key need not be allowed. */
+async function dates({ api }: Device, call: Call): Promise<Sighting[]> {
+  const hosts = await new Gaps().allow('dates', api.search('hostdiscovery/service/search', call));
+  return (hosts ?? []).map((host) => ({
+    mac: textOf(host.ether_address),
+    firstSeen: Date.parse(textOf(host.first_seen)),
+    lastSeen: Date.parse(textOf(host.last_seen)),
+  }));
+}
+
+export async function clients(device: Device, call: Call, withDates = false): Promise<Listing<Client>> {
   const { api } = device;
   const gaps = new Gaps();
   const extras = new Gaps();
@@ -51,7 +63,7 @@ export async function clients(device: Device, call: Call): Promise<Listing<Clien
     const leases = (await gaps.allow(`${name} leases`, api.search(path, call))) ?? [];
     return [...reservations(settings), ...leases.filter(isCurrent).map(fromLease)];
   };
-  const [interfaces = [], arp, ndp, dnsmasq, kea, isc = [], blocks = []] = await Promise.all([
+  const [interfaces = [], arp, ndp, dnsmasq, kea, isc = [], blocks = [], seen] = await Promise.all([
     extras.allow('network names', interfacesOf(device, call)),
     gaps.allow('the ARP table', api.get('diagnostics/interface/get_arp', call)),
     extras.allow('IPv6 neighbours', ifPresent(api.get('diagnostics/interface/get_ndp', call))),
@@ -59,6 +71,7 @@ export async function clients(device: Device, call: Call): Promise<Listing<Clien
     served('Kea', keaServer(device, call), 'kea/leases4/search'),
     gaps.allow('ISC leases', iscLeases(device, call)),
     extras.allow('blocks', api.search('firewall/filter/search_rule', call, { searchPhrase: BLOCK_ALIAS_PREFIX })),
+    withDates ? dates(device, call) : [],
   ]);
   if (gaps.first && arp === undefined && dnsmasq.length + kea.length + isc.length === 0) throw gaps.first;
 
@@ -80,8 +93,10 @@ export async function clients(device: Device, call: Call): Promise<Listing<Clien
     ...isc.filter(isCurrent).map(fromLease),
     ...blocks.flatMap(fromBlockRule),
   ];
+  // Host discovery also lists the provider's side, and whatever has ever passed by.
+  const listed = new Set(seen.length > 0 ? sightings.map(({ mac }) => parseMac(mac)) : []);
   const items = mergeClients(
-    sightings,
+    [...sightings, ...seen.filter(({ mac }) => listed.has(parseMac(mac)))],
     interfaces.map(({ network }) => network),
   );
   return { items, notes: [...gaps.notes, ...extras.notes], partial: gaps.partial };

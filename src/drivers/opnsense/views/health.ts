@@ -84,6 +84,7 @@ async function talkers(device: Device, call: Call): Promise<HealthReading[]> {
   return (await topTalkers(device, call)).slice(0, TALKERS_SHOWN).map(({ address, name, rate_bits }) => ({
     kind: 'talker',
     subject: name ? `${textOf(name)} (${textOf(address)})` : textOf(address),
+    ip: textOf(address),
     bytesPerSecond: Math.round(Number(rate_bits) / 8),
   }));
 }

@@ -5,6 +5,7 @@ import type { Row } from '../script/output.ts';
 import { list, type Query } from '../script/queries.ts';
 import { isEnabled, isOff, isSet, itemsOf, numberOf } from '../script/rows.ts';
 import type { Session } from '../script/session.ts';
+import { parseDuration } from '../menus/durations.ts';
 import { redactConsoleText } from '../menus/secrets.ts';
 import { networksOf } from './networks.ts';
 import { readWhatThereIs } from './partial.ts';
@@ -49,6 +50,12 @@ export function signalOf(row: Row): number | undefined {
   return numberOf(row.signal ?? row['signal-strength'] ?? row['rx-signal']);
 }
 
+/** Only the legacy driver counts frames as sent by the radio, repeats included. */
+export function retriesOf(row: Row): number | undefined {
+  const [frames = 0, sent = 0] = [row.frames, row['hw-frames']].map(numberOf);
+  return frames > 0 && sent >= frames ? Math.round((1 - frames / sent) * 100) : undefined;
+}
+
 function onAir(tables: Tables): Sighting[] {
   const points = new Map(accessPoints(tables).map((point) => [point.name, point]));
   return registrations(tables).map((row) => ({
@@ -58,6 +65,7 @@ function onAir(tables: Tables): Sighting[] {
     // An access list or a passphrase of its own may put a client in another VLAN than its SSID's.
     vlan: numberOf(row['vlan-id']),
     signal: signalOf(row),
+    retryPercent: retriesOf(row),
     online: true,
   }));
 }
@@ -73,6 +81,9 @@ function leased({ leases, servers }: Tables, networkOf: NetworkOf): Sighting[] {
     network: networkOf(interfaceOf.get(row['active-server'] ?? row.server)),
     reserved: !isSet(row, 'dynamic') || undefined,
     blocked: isSet(row, 'block-access') || undefined,
+    leased: row.status === 'bound',
+    // When it last spoke to the DHCP server, or `never`.
+    lastSeen: Date.now() - (parseDuration(row['last-seen']) ?? Number.NaN),
     online: false,
   }));
 }
@@ -94,14 +105,18 @@ function resolved(tables: Tables, networkOf: NetworkOf): Sighting[] {
     }));
 }
 
+/** Phones and computers announce themselves too, and a phone says that it bridges. */
+export function capabilitiesOf(neighbour: Row): string {
+  const capabilities = neighbour['system-caps-enabled'] ?? (neighbour.platform === 'MikroTik' ? 'bridge' : '');
+  return capabilities.includes('telephone') ? '' : capabilities;
+}
+
 /** Ports behind which another switch or access point lies. */
 function uplinksOf(topology: Topology, discovered: Row[]): Set<string> {
   const uplinks = taggedPorts(topology);
   for (const neighbour of discovered) {
-    // Phones and computers announce themselves too, and a phone says that it bridges.
-    const capabilities = neighbour['system-caps-enabled'] ?? (neighbour.platform === 'MikroTik' ? 'bridge' : '');
     const [port] = itemsOf(neighbour.interface);
-    if (port && /bridge|wlan-ap/.test(capabilities) && !capabilities.includes('telephone')) uplinks.add(port);
+    if (port && /bridge|wlan-ap/.test(capabilitiesOf(neighbour))) uplinks.add(port);
   }
   return uplinks;
 }

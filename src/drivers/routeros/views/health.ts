@@ -7,7 +7,8 @@ import { list, type Query, settings } from '../script/queries.ts';
 import { idOf, isSet, numberOf } from '../script/rows.ts';
 import type { Session } from '../script/session.ts';
 import { bareId } from '../script/text.ts';
-import { REGISTRATION_TABLES, registrations, signalOf } from './clients.ts';
+import { REGISTRATION_TABLES, registrations, retriesOf, signalOf } from './clients.ts';
+import { MANAGER_TABLES, managedRadios } from './managed-radios.ts';
 import { readWhatThereIs } from './partial.ts';
 import { ping } from './probes.ts';
 import { memoryUsed, wanStates } from './status.ts';
@@ -19,6 +20,7 @@ const SHOWN = 5;
 const HEALTH_TABLES = {
   ...UPLINK_TABLES,
   ...REGISTRATION_TABLES,
+  ...MANAGER_TABLES,
   resource: settings('system/resource'),
   tracking: settings('ip/firewall/connection/tracking'),
   counters: { path: 'interface', args: 'stats-detail' },
@@ -103,24 +105,20 @@ async function talkers(session: Session, call: Call): Promise<HealthReading[]> {
     totals.set(source, total);
   }
   return [...totals]
-    .map(([subject, total]) => ({ kind: 'talker' as const, subject, ...total }))
+    .map(([subject, total]) => ({ kind: 'talker' as const, subject, ip: subject, ...total }))
     .sort((a, b) => b.bytesPerSecond - a.bytesPerSecond || b.bytes - a.bytes)
     .slice(0, SHOWN);
 }
 
 function weakestStations(tables: Tables): HealthReading[] {
   return registrations(tables)
-    .map((row) => {
-      // Only the legacy driver counts frames as sent by the radio, repeats included.
-      const [frames, onAir] = [sum(row, 'frames'), sum(row, 'hw-frames')];
-      const retryPercent = frames > 0 && onAir >= frames ? Math.round((1 - frames / onAir) * 100) : undefined;
-      return {
-        kind: 'wifi' as const,
-        subject: `${row['mac-address']?.toLowerCase()} on ${row.interface}`,
-        signal: signalOf(row),
-        retryPercent,
-      };
-    })
+    .map((row) => ({
+      kind: 'wifi' as const,
+      subject: `${row['mac-address']?.toLowerCase()} on ${row.interface}`,
+      signal: signalOf(row),
+      retryPercent: retriesOf(row),
+      mac: row['mac-address']?.toLowerCase(),
+    }))
     .sort((a, b) => (a.signal ?? 0) - (b.signal ?? 0))
     .slice(0, SHOWN);
 }
@@ -148,6 +146,7 @@ export async function readHealth(session: Session, call: Call): Promise<Listing<
   const items = [
     ...(measured.length > 0 ? measured : links),
     ...load(tables),
+    ...managedRadios(tables),
     ...others.flat(),
     ...weakestStations(tables),
   ];

@@ -1,6 +1,6 @@
 import type { Call } from '../../../model/call.ts';
 import { GatewayError } from '../../../model/errors.ts';
-import type { Listing, LogLine, LogQuery } from '../../../model/views.ts';
+import { type Listing, LOG_SOURCES, type LogLine, type LogQuery, type LogSource } from '../../../model/views.ts';
 import { settings } from '../script/queries.ts';
 import { itemsOf } from '../script/rows.ts';
 import type { Session } from '../script/session.ts';
@@ -11,10 +11,26 @@ const SEVERITIES = ['critical', 'error', 'warning', 'info', 'debug'];
 const USUAL_TOPICS = 'system account firewall dhcp dns interface wireless caps script route ipsec wireguard ppp'.split(
   ' ',
 );
-const TOPICS_OF: Readonly<Record<string, string[]>> = {
+const TOPICS_OF: Readonly<Partial<Record<LogSource, string[]>>> = {
+  firewall: ['firewall'],
+  dhcp: ['dhcp'],
+  dns: ['dns'],
   wifi: ['wireless', 'caps'],
   vpn: ['ipsec', 'wireguard', 'ovpn', 'l2tp', 'sstp', 'pptp'],
+  wan: ['pppoe', 'lte', 'netwatch'],
+  admin: ['account'],
 };
+const ADMIN_LINE = /^login failure |^[^<]{0,200}(?:added|changed|removed|moved|>) ?(?:\w+ )?by /;
+const NOTES: Readonly<Record<string, string>> = {
+  firewall: 'Only rules with log=yes write here.',
+  wan: "A port's link going up or down is under system.",
+  threats: 'RouterOS has no intrusion detection.',
+};
+
+function sourceOf(topics: readonly string[], message: string): LogSource {
+  const byTopic = LOG_SOURCES.find((source) => TOPICS_OF[source]?.some((topic) => topics.includes(topic)));
+  return byTopic ?? (topics.includes('system') && ADMIN_LINE.test(message) ? 'admin' : 'system');
+}
 
 export async function readLogs(
   session: Session,
@@ -23,9 +39,9 @@ export async function readLogs(
 ): Promise<Listing<LogLine>> {
   const { log, clock } = await session.tables({ log: { path: 'log' }, clock: settings('system/clock') }, call);
   const sources = new Set([
+    ...LOG_SOURCES,
     'all',
     ...USUAL_TOPICS,
-    ...Object.keys(TOPICS_OF),
     ...SEVERITIES,
     ...log.flatMap((row) => itemsOf(row.topics)),
   ]);
@@ -35,20 +51,21 @@ export async function readLogs(
       `no log source ${JSON.stringify(source)}. There are: ${[...sources].join(', ')}.`,
     );
   }
-  const wanted = TOPICS_OF[source] ?? [source];
   const items = log.toReversed().flatMap((row): LogLine[] => {
     const topics = itemsOf(row.topics);
     const time = isoTime(row.time ?? '', clock[0] ?? {});
-    if (source !== 'all' && !topics.some((topic) => wanted.includes(topic))) return [];
+    const common = sourceOf(topics, row.message ?? '');
+    if (!['all', common, ...topics].includes(source)) return [];
     if (since && Date.parse(time) < since.getTime()) return [];
     return [
       {
         time,
-        source: topics.filter((topic) => !SEVERITIES.includes(topic)).join(),
+        source: common,
+        origin: topics.filter((topic) => !SEVERITIES.includes(topic)).join(),
         severity: SEVERITIES.find((severity) => topics.includes(severity)),
         message: redactConsoleText(row.message ?? ''),
       },
     ];
   });
-  return { items, notes: source === 'firewall' ? ['Only rules with log=yes write here.'] : undefined };
+  return { items, notes: Object.hasOwn(NOTES, source) ? [NOTES[source] ?? ''] : undefined };
 }

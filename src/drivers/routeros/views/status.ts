@@ -6,6 +6,7 @@ import { Release } from '../script/release.ts';
 import { isEnabled, isSet, numberOf } from '../script/rows.ts';
 import type { Session } from '../script/session.ts';
 import { secondsOf } from '../menus/durations.ts';
+import { MANAGER_TABLES, managedRadios } from './managed-radios.ts';
 import { readWhatThereIs } from './partial.ts';
 import { UPLINK_TABLES, type Uplinks, wanInterfaces } from './topology.ts';
 
@@ -30,6 +31,7 @@ export function newerVersion(update: Row | undefined, installed: string): string
 
 export const STATUS_TABLES = {
   ...UPLINK_TABLES,
+  ...MANAGER_TABLES,
   resource: settings('system/resource'),
   identity: settings('system/identity'),
   update: settings('system/package/update'),
@@ -46,6 +48,7 @@ export function statusOf(tables: Record<keyof typeof STATUS_TABLES, Row[]>, note
   const { version } = new Release(resource.version ?? '');
   const newer = newerVersion(update, version);
   const firmware = newerVersion({ 'latest-version': board?.['upgrade-firmware'] }, board?.['current-firmware'] ?? '');
+  const offline = managedRadios(tables).flatMap(({ subject, up }) => (up ? [] : subject));
   const offers = [newer && `RouterOS ${newer}`, firmware && `RouterBOOT ${firmware}`].filter(Boolean);
   return {
     hostname: tables.identity[0]?.name,
@@ -56,6 +59,7 @@ export function statusOf(tables: Record<keyof typeof STATUS_TABLES, Row[]>, note
     memory: memoryUsed(resource),
     wan: wanStates(tables),
     updates: offers.join(', ') || (update?.['latest-version'] ? 'none' : 'unknown'),
+    offline: offline.length > 0 ? offline : undefined,
     notes,
   };
 }

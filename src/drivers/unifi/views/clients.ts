@@ -1,6 +1,6 @@
 import { parseMac } from '../../../model/addresses.ts';
 import type { Call } from '../../../model/call.ts';
-import type { Fields } from '../../../model/values.ts';
+import type { Fields, Value } from '../../../model/values.ts';
 import type { Client, Listing } from '../../../model/views.ts';
 import { mergeClients, type Sighting } from '../../shared/client-table.ts';
 import { networkFinder } from '../addressing.ts';
@@ -9,6 +9,7 @@ import { Parts } from '../api/parts.ts';
 import { ifSupported } from '../api/refusal.ts';
 import type { Site } from '../api/site.ts';
 import { numeric, text, texts } from '../json.ts';
+import { percent, radioName } from './health.ts';
 import { networkOf } from './networks.ts';
 
 /** Device names by MAC address and network names by id. */
@@ -22,6 +23,19 @@ function edgeOf(station: Fields, names: Names): string | undefined {
   return device && !wireless && station.sw_port ? `${device} port ${text(station.sw_port)}` : device;
 }
 
+function lastEdgeOf(user: Fields, names: Names): string | undefined {
+  const [mac, port] = [user.last_uplink_mac, user.last_uplink_remote_port];
+  return edgeOf({ is_wired: user.is_wired, ap_mac: mac, sw_mac: mac, sw_port: port }, names);
+}
+
+function epochMs(seconds: Value | undefined): number {
+  return (numeric(seconds) ?? 0) * 1000;
+}
+
+function retriesOf(station: Fields): number | undefined {
+  return percent(numeric(station.tx_retries) ?? 0, numeric(station.wifi_tx_attempts) ?? 0);
+}
+
 function connected(station: Fields, names: Names): Sighting[] {
   const mac = text(station.mac) ?? '';
   const seen: Sighting = {
@@ -32,6 +46,9 @@ function connected(station: Fields, names: Names): Sighting[] {
     via: edgeOf(station, names),
     ssid: station.is_wired ? undefined : text(station.essid),
     signal: station.is_wired ? undefined : numeric(station.signal),
+    radio: station.is_wired ? undefined : radioName(names.get(station.ap_mac), station),
+    retryPercent: station.is_wired ? undefined : retriesOf(station),
+    firstSeen: epochMs(station.first_seen),
     online: true,
     reserved: station.use_fixedip === true || undefined,
   };
@@ -48,6 +65,9 @@ function known(user: Fields, names: Names, networkAt: ReturnType<typeof networkF
     network: names.get(
       (reserved && user.network_id) || user.last_connection_network_id || networkAt(user.last_ip)?._id,
     ),
+    firstSeen: epochMs(user.first_seen),
+    lastSeen: epochMs(user.last_seen),
+    lastVia: lastEdgeOf(user, names),
     online: false,
     reserved: reserved || undefined,
     blocked: user.blocked === true || undefined,

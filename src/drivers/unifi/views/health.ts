@@ -7,7 +7,7 @@ import { Parts } from '../api/parts.ts';
 import type { Site } from '../api/site.ts';
 import { numeric, record, records, text } from '../json.ts';
 import { wanKey } from './networks.ts';
-import { readDevices, wansOf } from './status.ts';
+import { isAccessPoint, readDevices, wansOf } from './status.ts';
 
 const TOP = 5;
 const HOUR = 3600;
@@ -18,7 +18,7 @@ function sum(row: Fields, ...names: string[]): number {
   return names.reduce((total, name) => total + (numeric(row[name]) ?? 0), 0);
 }
 
-function percent(part: number, whole: number): number | undefined {
+export function percent(part: number, whole: number): number | undefined {
   return whole > 0 ? Math.round((1000 * part) / whole) / 10 : undefined;
 }
 
@@ -79,9 +79,13 @@ export function wanReadings(
     });
 }
 
+export function radioName(device: string | undefined, { radio, name }: Fields): string {
+  return `${device} ${BANDS[text(radio) ?? ''] ?? text(name)}`;
+}
+
 export function radiosOf(device: Fields): NonNullable<Activity['radios']> {
   return records(device.radio_table_stats).map((radio) => ({
-    name: `${labelOf(device)} ${BANDS[text(radio.radio) ?? ''] ?? text(radio.name)}`,
+    name: radioName(labelOf(device), radio),
     clients: numeric(radio.num_sta),
     retryPercent:
       numeric(radio.tx_retries_pct) ?? percent(sum(radio, 'tx_retries'), sum(radio, 'tx_packets', 'tx_retries')),
@@ -91,7 +95,13 @@ export function radiosOf(device: Fields): NonNullable<Activity['radios']> {
 
 function deviceReadings(device: Fields): HealthReading[] {
   const name = labelOf(device);
-  if (!isUp(device)) return [{ kind: 'device', subject: name, up: false }];
+  const state: HealthReading = {
+    kind: 'device',
+    subject: name,
+    up: isUp(device),
+    isAccessPoint: isAccessPoint(device),
+  };
+  if (!isUp(device)) return [state];
   const { cpu, mem } = record(device['system-stats']);
   const load = (['cpu', 'memory'] as const).flatMap((kind): HealthReading[] => {
     const usedPercent = numeric(kind === 'cpu' ? cpu : mem);
@@ -114,13 +124,19 @@ function deviceReadings(device: Fields): HealthReading[] {
     retryPercent,
     busyPercent,
   }));
-  return [...load, ...ports, ...radios];
+  return [state, ...load, ...ports, ...radios];
 }
 
 function clientReadings(stations: Fields[]): HealthReading[] {
   const busiest = talkers(stations)
     .slice(0, TOP)
-    .map(({ station, ...use }): HealthReading => ({ kind: 'talker', subject: labelOf(station), ...use }));
+    .map(({ station, ...use }): HealthReading => ({
+      kind: 'talker',
+      subject: labelOf(station),
+      mac: text(station.mac),
+      ip: text(station.ip),
+      ...use,
+    }));
   const weakest = stations
     .filter((station) => !station.is_wired && sum(station, 'signal') <= WEAK_SIGNAL_DBM)
     .sort((a, b) => sum(a, 'signal') - sum(b, 'signal'))

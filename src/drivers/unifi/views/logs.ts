@@ -1,7 +1,7 @@
 import type { Call } from '../../../model/call.ts';
 import { GatewayError } from '../../../model/errors.ts';
 import type { Fields } from '../../../model/values.ts';
-import type { Listing, LogLine, LogQuery } from '../../../model/views.ts';
+import { type Listing, LOG_SOURCES, type LogLine, type LogQuery, type LogSource } from '../../../model/views.ts';
 import { redactText } from '../../../privacy/secret-text.ts';
 import { allPages } from '../api/pages.ts';
 import { ifSupported } from '../api/refusal.ts';
@@ -20,6 +20,21 @@ const SOURCES = new Map([
   ['threats', { current: 'system-log/threat-alert', classic: 'stat/ips/event' }],
 ]);
 
+/** Tested in turn against a row's category or subsystem, and its key. Any other row is the system's. */
+const SIGNS: readonly [LogSource, RegExp][] = [
+  ['threats', /THREAT|_IPS_/],
+  ['admin', /^(?:AUDIT|ADMIN)|EVT_AD_/],
+  ['firewall', /^SECURITY|TRAFFIC_BLOCKED/],
+  ['vpn', /VPN/],
+  ['wan', /^(?:INTERNET|WAN|WWW)|_WAN/],
+  ['dhcp', /DHCP|IP_CONFLICT/],
+  ['wifi', /^(?:CLIENT|WLAN)|EVT_W[UG]_/],
+];
+const NOTES: Readonly<Record<string, string>> = {
+  dhcp: "UniFi's API gives no log of leases; the source wifi has clients' comings and goings.",
+  dns: "UniFi's API gives no DNS log.",
+};
+
 function messageOf(row: Fields): string {
   const parameters = record(row.parameters);
   const template = text(row.message_raw) ?? text(row.message);
@@ -30,20 +45,25 @@ function messageOf(row: Fields): string {
   return filled ?? text(row.msg) ?? text(row.inner_alert_signature) ?? text(row.title_raw) ?? text(row.key) ?? '';
 }
 
-function lineOf(row: Fields, source: string): LogLine {
+function lineOf(row: Fields, log: string): LogLine {
+  const origin = text(row.category) ?? text(row.subsystem);
+  const signs = `${origin ?? ''} ${text(row.key) ?? ''}`.toUpperCase();
   return {
     time: isoTime(row.time ?? row.timestamp) ?? text(row.datetime) ?? '',
-    source: (text(row.category) ?? text(row.subsystem) ?? source).toLowerCase(),
+    source: log === 'threats' ? log : (SIGNS.find(([, sign]) => sign.test(signs))?.[0] ?? 'system'),
+    origin: origin?.toLowerCase(),
     severity: text(row.severity)?.toLowerCase(),
     message: redactText(messageOf(row)),
   };
 }
 
 export async function logs(site: Site, query: LogQuery, call: Call): Promise<Listing<LogLine>> {
-  const source = (query.source?.trim().toLowerCase() || 'events').replace(/s?$/, 's');
-  const paths = SOURCES.get(source);
+  const typed = query.source ?? 'all';
+  const part = LOG_SOURCES.find((source) => source === typed && source !== 'threats');
+  const log = part || typed === 'all' ? 'events' : typed.replace(/s?$/, 's');
+  const paths = SOURCES.get(log);
   if (!paths) {
-    const known = [...SOURCES.keys()].join(', ');
+    const known = [...new Set([...LOG_SOURCES, 'all', ...SOURCES.keys()])].join(', ');
     throw new GatewayError('invalid_input', `"${query.source}" is not a log of UniFi. Its sources: ${known}.`);
   }
   const end = Date.now();
@@ -65,7 +85,14 @@ export async function logs(site: Site, query: LogQuery, call: Call): Promise<Lis
       MOST_LINES,
       MOST_LINES,
     ));
-  const items = listing.items.map((row) => lineOf(row, source)).sort((a, b) => b.time.localeCompare(a.time));
+  const items = listing.items
+    .map((row) => lineOf(row, log))
+    .filter(({ source }) => source === (part ?? source))
+    .sort((a, b) => b.time.localeCompare(a.time));
   const window = query.since ? [] : [`Covers ${DEFAULT_HOURS / 24} days; "since" reaches further back.`];
-  return { ...listing, items, notes: [...(listing.notes ?? []), ...window] };
+  return {
+    ...listing,
+    items,
+    notes: [...(listing.notes ?? []), ...window, ...(part && NOTES[part] ? [NOTES[part]] : [])],
+  };
 }

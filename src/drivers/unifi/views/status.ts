@@ -4,7 +4,7 @@ import type { DeviceStatus } from '../../../model/views.ts';
 import { isGateway, isUp, labelOf, readSubsystem, readSysinfo } from '../api/inventory.ts';
 import { Parts } from '../api/parts.ts';
 import type { Site } from '../api/site.ts';
-import { numeric, record, text } from '../json.ts';
+import { numeric, record, records, text } from '../json.ts';
 
 type Wan = DeviceStatus['wan'][number];
 
@@ -13,6 +13,11 @@ const SUBSYSTEM_STATES: Record<string, Wan['state']> = { ok: 'up', warning: 'deg
 
 export function readDevices(site: Site, call: Call): Promise<Fields[]> {
   return site.list('classic', 'stat/device', call).then((rows) => rows.filter((device) => device.adopted !== false));
+}
+
+/** Some gateways have radios too. */
+export function isAccessPoint(device: Fields): boolean {
+  return device.type === 'uap' || records(device.radio_table).length > 0;
 }
 
 /** A link can be up with no internet behind it, so the gateway's own verdict counts too. */
@@ -62,7 +67,9 @@ export async function status(site: Site, call: Call): Promise<DeviceStatus> {
   const gateway = devices.find((device) => device.mac === wan.gw_mac) ?? devices.find(isGateway);
   const load = { ...record(gateway?.['system-stats']), ...record(wan['gw_system-stats']) };
   const offline = devices.filter((device) => device.state === 0).map(labelOf);
-  const notes = [...parts.notes, ...(offline.length > 0 ? [`Offline: ${some(offline)}.`] : [])];
+  const notes = [...parts.notes];
+  const points = devices.filter(isAccessPoint);
+  if (points.length > 0 && !points.some(isUp)) notes.unshift('No access point is online, so the site has no Wi-Fi.');
   if (isWhole && !gateway && !wan.gw_mac) notes.push("This site has no UniFi gateway; the uptime is the controller's.");
   return {
     hostname: text(wan.gw_name) ?? text(gateway?.name) ?? text(sysinfo.name) ?? text(sysinfo.hostname),
@@ -73,6 +80,7 @@ export async function status(site: Site, call: Call): Promise<DeviceStatus> {
     memory: numeric(load.mem),
     wan: wansOf(gateway, wan, internet),
     updates: updatesOf(sysinfo, devices, isWhole),
+    offline: offline.length > 0 ? offline : undefined,
     notes,
   };
 }

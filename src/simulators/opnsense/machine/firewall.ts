@@ -20,8 +20,9 @@ export interface Host {
   arpSeconds?: number;
   /** The DHCP server that gave it its address. */
   leasedBy?: DhcpServer;
-  /** It has left, so only its lease remains. */
-  isAway?: boolean;
+  firstSeenAt?: number;
+  /** When it left. Only its lease remains. */
+  leftAt?: number;
   /** Bytes a second. */
   rate?: Bytes;
 }

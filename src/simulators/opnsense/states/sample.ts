@@ -20,6 +20,7 @@ import { addSecrets } from './sample-secrets.ts';
 export interface SampleOptions {
   site?: number;
   clients?: number;
+  makers?: boolean;
   rules?: number;
   dhcp?: DhcpServer;
 }
@@ -101,11 +102,11 @@ function addDhcp(config: Config, site: SampleSite, server: DhcpServer): void {
 }
 
 function addActivity(firewall: Firewall, site: SampleSite, leasedBy: DhcpServer): void {
+  const now = Date.now();
   const clients = site.clients.map(({ name, mac, ip, network }, index): Host => {
     const ipv6 = index < 3 ? `fe80::5e:${index + 1}` : undefined;
-    return { name, mac, ip, ipv6, device: portOf(site, network).device, leasedBy };
+    return { name, mac, ip, ipv6, device: portOf(site, network).device, leasedBy, firstSeenAt: now - 200 * 86_400_000 };
   });
-  const now = Date.now();
   firewall.isLivedIn = true;
   firewall.bootedAt = now - 12.3 * 86_400_000;
   firewall.blocklists = firewall.stored.rows(BLOCKLISTS);
@@ -156,7 +157,7 @@ function addActivity(firewall: Firewall, site: SampleSite, leasedBy: DhcpServer)
 /** A lived-in firewall of the sample site: LAN untagged, IoT and Guest as VLANs, everything stored also active. */
 export async function sampleState(vendor: Vendor, plugins: string[], options: SampleOptions): Promise<StartState> {
   const { site: number = 1, dhcp = 'dnsmasq' } = options;
-  const site = sampleSite(number, options.clients);
+  const site = sampleSite(number, options.clients, options.makers);
   const [lan] = site.networks;
   const config = factoryConfig(vendor, plugins);
   config.update(SYSTEM, () => ({ hostname: `fw${number}`, dnsserver: '192.0.2.53' }));

@@ -68,7 +68,7 @@ function modernSpecs(path: string, release: Release): MenuSpecs {
       defaults: pairs('disabled=yes arp-timeout=auto l2mtu=1560'),
       summary: 'name master-interface configuration.mode configuration.ssid',
       prepare: checkInterface,
-      live: ({ values }) => ({ master: yesNo(!values['master-interface']), bound: 'yes' }),
+      live: ({ values }) => ({ master: yesNo(!values['master-interface']), bound: yesNo(values.bound !== 'no') }),
       // Before 7.15 only the menu actual-configuration showed these.
       inherits: ({ values }, router) => (release.since('7.15') ? inherited(router, path, values) : {}),
     },
@@ -80,6 +80,7 @@ function modernSpecs(path: string, release: Release): MenuSpecs {
         'supported-bands': t.listOf(t.plainText),
       },
     },
+    [`${path}/capsman`]: { defaults: pairs('enabled=no') },
     [`${path}/radio`]: { types: { local: t.bool }, volatile: true },
     [`${path}/security`]: { prepare: checkKeyLength },
     [`${path}/datapath`]: { types: { bridge: profiles['datapath.bridge'], 'vlan-id': profiles['datapath.vlan-id'] } },

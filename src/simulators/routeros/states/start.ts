@@ -26,7 +26,7 @@ function addUsers(router: Router, { policy, authorizedKey }: RouterosOptions, se
 /** Puts a blank router in the state that the options ask for. */
 export function setUp(router: Router, options: RouterosOptions): { account: Account; secrets: string[] } {
   const { site: number = 1, role = 'router', state = 'sample' } = options;
-  const site = sampleSite(number, options.clients);
+  const site = sampleSite(number, options.clients, options.makers);
   const secrets = new Secrets(`routeros ${role} ${number}`);
   // The start state was made before device-mode had anything to forbid.
   const mode = { ...router.deviceMode };

@@ -42,7 +42,7 @@ export function buildSite(platform: Platform, name: string, desc: string, option
   if (firewall === 'legacy' && platform.since('11')) throw new Error('Network 11 has no legacy firewall rules.');
   const hasGateway = role === 'gateway';
   const site = new Site(platform, { name, desc, number, firewall: hasGateway ? firewall : 'legacy' });
-  const sample = sampleSite(number, options.clients);
+  const sample = sampleSite(number, options.clients, options.makers);
   if (hasGateway) site.wan.address = sample.wanAddress;
   if (state === 'factory') {
     fillFactory(site, hasGateway, { name: 'Default', ...routedNetwork('192.168.1') });

@@ -150,7 +150,7 @@ function arpTable({ config, firewall }: Call): Json[] {
     );
   // Host names come from ISC leases only.
   const learnt = firewall.hosts
-    .filter(({ isAway }) => !isAway)
+    .filter(({ leftAt }) => !leftAt)
     .map(({ ip, mac, device, name, manufacturer = '', leasedBy, arpSeconds = 900 }) =>
       entry(ip, mac, device, arpSeconds, { manufacturer, hostname: leasedBy === 'isc' ? name : '' }),
     );
@@ -158,8 +158,8 @@ function arpTable({ config, firewall }: Call): Json[] {
 }
 
 function ndpTable({ config, firewall }: Call): Json[] {
-  return firewall.hosts.flatMap(({ ipv6, mac, device, isAway, manufacturer = '' }) =>
-    ipv6 && !isAway
+  return firewall.hosts.flatMap(({ ipv6, mac, device, leftAt, manufacturer = '' }) =>
+    ipv6 && !leftAt
       ? { mac, ip: `${ipv6}%${device}`, intf: device, manufacturer, intf_description: deviceLabel(config, device) }
       : [],
   );
@@ -218,15 +218,15 @@ export const interfaceStatusRoutes: Routes = {
     return { interfaces: Object.fromEntries(interfaces), time: Date.now() / 1000 };
   },
   'hostdiscovery/service/search': (call) => {
-    const seen = new Date(call.firewall.bootedAt).toISOString();
-    const records = call.firewall.hosts.map(({ ip, mac, device, manufacturer = null }) => ({
+    const stamp = (ms = Date.now()): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
+    const records = call.firewall.hosts.map(({ ip, mac, device, firstSeenAt, leftAt, manufacturer = null }) => ({
       source: 'discovery',
       interface_name: deviceLabel(call.config, device),
       ether_address: mac,
       ip_address: ip,
       organization_name: manufacturer,
-      first_seen: seen,
-      last_seen: seen,
+      first_seen: stamp(firstSeenAt),
+      last_seen: stamp(leftAt),
     }));
     return searchRecords(call, records);
   },

@@ -71,7 +71,7 @@ function topTalkers({ config, firewall, args }: Call): unknown {
   const talkersOn = (device: string | undefined): Json[] =>
     firewall.hosts
       .filter(
-        (host) => host.device === device && host.leasedBy && !host.isAway && (host.rate ?? !firewall.meters.isQuiet),
+        (host) => host.device === device && host.leasedBy && !host.leftAt && (host.rate ?? !firewall.meters.isQuiet),
       )
       .slice(0, 200)
       .map(({ ip, rate }, rank) => {
