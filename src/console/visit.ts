@@ -26,8 +26,10 @@ export interface ConsoleServices {
 
 /** A client that asks to connect by OAuth. */
 export interface ConnectionRequest extends Omit<Consent, 'caller' | 'approver'> {
-  /** Takes the id of the connection made for it, or none to refuse. Gives the URL that leads the browser back. */
-  decide(connection?: string): Promise<string>;
+  /** Who decided on it, and the URL that leads their browser back. */
+  decision?: { by: string; url: string };
+  /** Takes the id of the connection made for it, or none to refuse. Gives that URL. */
+  decide(by: string, connection?: string): Promise<string>;
 }
 
 export type Claims = Record<string, unknown>;

@@ -38,10 +38,13 @@ export class Connections {
   /** Its id, or undefined if the name is taken. */
   async add(consent: Consent): Promise<string | undefined> {
     const [id, now] = [newId('con'), Date.now()];
+    const document = URL.parse(consent.clientId);
     const row: Row = {
       id,
       name: consent.caller.name,
-      client: itemId(this.#store, 'Client', consent.clientId),
+      client: document
+        ? itemId(this.#store, 'Document', document.href)
+        : itemId(this.#store, 'Client', consent.clientId),
       created_at: now,
       used_at: null,
       expires_at: now + UNCLAIMED_MS,

@@ -6,7 +6,7 @@ export interface OauthTables {
   oauth_connections: {
     id: string;
     name: string;
-    /** The id of the client's item. */
+    /** The item of the client's registration or document, which never has to make room for another. */
     client: string;
     created_at: number;
     used_at: number | null;

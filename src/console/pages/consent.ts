@@ -6,7 +6,7 @@ import { Connections } from '../../store/oauth-connections.ts';
 import { destinationOf } from '../parts/destination.ts';
 import { form, type Html, html } from '../parts/html.ts';
 import { sentence } from '../parts/text.ts';
-import type { ConnectionRequest, Page, Visit } from '../visit.ts';
+import type { ConnectionRequest, Handler, Page, Visit } from '../visit.ts';
 
 interface Choices {
   name: string;
@@ -17,15 +17,6 @@ interface Choices {
 }
 
 const MAX_CLAIMED_NAME = 60;
-
-async function openRequest({ connectionRequest, input }: Visit): Promise<ConnectionRequest> {
-  const request = await connectionRequest(input('uid'));
-  if (request) return request;
-  throw new GatewayError(
-    'not_found',
-    'this request was answered already, or has expired. Connect again from the client.',
-  );
-}
 
 /** The names of the approver's controllers, by site. */
 function sitesOf({ services, approver }: Visit): Map<string, string[]> {
@@ -130,14 +121,25 @@ function leave(title: string, forwardTo: string): Page {
   return { title, tab: 'connections', body, forwardTo };
 }
 
-export async function consentPage(visit: Visit): Promise<Page> {
-  const request = await openRequest(visit);
-  return page(visit, request, { name: await freeName(visit, request.clientName), role: 'read', pseudonyms: false });
+/** A second click finds the request decided, and has cancelled the answer to the first. So it gets the same way back. */
+function whileOpen(handle: (visit: Visit, request: ConnectionRequest) => Promise<Page>): Handler {
+  return async (visit) => {
+    const request = await visit.connectionRequest(visit.input('uid'));
+    if (request && !request.decision) return handle(visit, request);
+    if (request?.decision?.by === visit.csrf) return leave('Answered', request.decision.url);
+    throw new GatewayError(
+      'not_found',
+      'this request was answered already, or has expired. Connect again from the client.',
+    );
+  };
 }
 
-export async function allow(visit: Visit): Promise<Page> {
+export const consentPage = whileOpen(async (visit, request) => {
+  return page(visit, request, { name: await freeName(visit, request.clientName), role: 'read', pseudonyms: false });
+});
+
+export const allow = whileOpen(async (visit, request) => {
   const { services, approver, input, inputs } = visit;
-  const request = await openRequest(visit);
   const choices: Choices = {
     name: input('name').trim().toLowerCase().replace(CONNECTION_PREFIX, '').replaceAll(/\s+/g, '-'),
     role: input('role') === 'write' ? 'write' : 'read',
@@ -167,12 +169,11 @@ export async function allow(visit: Visit): Promise<Page> {
     );
   const detail = { connection: caller.name, role, controllers: caller.controllers, pseudonyms, clientId, redirectUri };
   await services.audit.commit({ event: 'connection', caller: approver.name, outcome: 'approved', detail });
-  return leave('Allowed', await request.decide(id));
-}
+  return leave('Allowed', await request.decide(visit.csrf, id));
+});
 
-export async function refuse(visit: Visit): Promise<Page> {
-  const request = await openRequest(visit);
+export const refuse = whileOpen(async (visit, request) => {
   const detail = { clientId: request.clientId, redirectUri: request.redirectUri };
   visit.services.audit.record({ event: 'connection', caller: visit.approver.name, outcome: 'rejected', detail });
-  return leave('Refused', await request.decide());
-}
+  return leave('Refused', await request.decide(visit.csrf));
+});

@@ -47,26 +47,30 @@ export class AuthorizationServer {
     await this.#provider(settings).callback()(request, response);
   }
 
-  /** Undefined once it has been decided or has expired. */
+  /** Undefined once its browser has gone back, or it has expired. */
   async findRequest(settings: IssuerSettings, uid: string): Promise<ConnectionRequest | undefined> {
     const provider = this.#provider(settings);
     const interaction = await provider.Interaction.find(uid);
-    if (!interaction || interaction.result) return undefined;
+    if (!interaction) return undefined;
     const asked = interaction.params as Record<'client_id' | 'redirect_uri' | 'resource', string>;
     const client = await provider.Client.find(asked.client_id).catch(() => undefined);
     if (!client) return undefined;
+    const { result, returnTo } = interaction;
+    const wayBack = (proof: string): string => `${returnTo}?proof=${proof}`;
     return {
       clientId: client.clientId,
       clientName: client.clientName,
       redirectUri: asked.redirect_uri,
       resource: [asked.resource].flat()[0]!,
-      async decide(connection) {
+      decision: result && { by: result.by as string, url: wayBack(result.proof as string) },
+      async decide(by, connection) {
         const proof = randomBytes(32).toString('base64url');
-        interaction.result = connection
-          ? { login: { accountId: connection, remember: false }, consent: { grantId: connection }, proof }
+        const answer = connection
+          ? { login: { accountId: connection, remember: false }, consent: { grantId: connection } }
           : { error: 'access_denied', error_description: 'The approver refused.' };
+        interaction.result = { ...answer, by, proof };
         await interaction.persist();
-        return `${interaction.returnTo}?proof=${proof}`;
+        return wayBack(proof);
       },
     };
   }

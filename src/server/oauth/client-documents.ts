@@ -1,10 +1,12 @@
 // What a client says about itself lies at a URL that a stranger chose, so it is fetched from public addresses only.
+import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
 import { isIPv4 } from 'node:net';
 import { Address4, Address6 } from 'ip-address';
+import PQueue from 'p-queue';
 import { messageOf } from '../../model/errors.ts';
 import { OauthItems } from '../../store/oauth-items.ts';
 import type { Store } from '../../store/store.ts';
@@ -17,21 +19,32 @@ const FETCHES_A_MINUTE = 60;
 const COPY_LASTS_MS = 7 * 86_400_000;
 const WITHDRAWN = [404, 410];
 
-export function isPublicAddress(address: string): boolean {
+function isPublicAddress(address: string): boolean {
   return (isIPv4(address) ? new Address4(address) : new Address6(address)).isGlobal();
+}
+
+// Node resolves only two names at a time and cannot cancel one, so a stranger's slow names must leave a turn to the devices.
+const lookups = new PQueue({ concurrency: 1 });
+
+function resolve(name: string, signal: AbortSignal): Promise<LookupAddress[]> {
+  return new Promise((found, failed) => {
+    signal.addEventListener('abort', () => failed(new Error('its name was not resolved in time')));
+    void lookups.add(async () => signal.aborted || lookup(name, { all: true }).then(found, failed));
+  });
 }
 
 /** Undefined if the document was withdrawn. No redirect is followed. */
 async function download(url: URL): Promise<string | undefined> {
   if (url.protocol !== 'https:') throw new Error('it is not an https:// URL');
-  const addresses = await lookup(url.hostname.replace(/^\[|\]$/g, ''), { all: true });
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const addresses = await resolve(url.hostname.replace(/^\[|\]$/g, ''), signal);
   const inside = addresses.find(({ address }) => !isPublicAddress(address));
   if (inside) throw new Error(`${inside.address} is not a public address`);
 
   const request = get(url, {
     agent: false,
     headers: { accept: 'application/json', 'user-agent': 'Gatewarden' },
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal,
     // The connection goes to the addresses that were judged, whatever the name resolves to by now.
     lookup: (_name, { all }, found) => found(null, all ? addresses : addresses[0]!.address, addresses[0]!.family),
   });

@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { MAX_ITEMS, OauthItems } from '../../../src/store/oauth-items.ts';
 import { exportState, importState } from '../../../src/store/transfer.ts';
 import { ADD_ROUTE, type Devices, QUICK, startDevices } from '../../changes/site.ts';
+import { visitor } from '../../console/browser.ts';
 import { startGateway, type TestGateway, TOKENS } from '../../support/gateway.ts';
 import { LIST_TOOLS, raw } from '../../support/http.ts';
 import { browserAt, oauthClient, REDIRECT, register, registered, statusOf } from './client.ts';
@@ -120,6 +121,20 @@ describe('consent', () => {
       true,
     );
     expect((await page.submit('allow', { name: 'again', reach: 'all' })).words).toContain('answered already');
+  });
+
+  test('a second click on Allow leads back as the first would have', async () => {
+    let isCancelled = false;
+    const page = await visitor(gw.url, {}, ({ origin }) => origin === gw.url && !isCancelled).signIn(
+      TOKENS.approver,
+      client.authorizeUrl(),
+    );
+    isCancelled = true;
+    await page.submit('allow', { name: 'twice', reach: 'all' });
+    expect((await browserAt(gw.url).signIn(TOKENS.approver, page.path)).words).toContain('answered already');
+    isCancelled = false;
+    const { leavesTo } = await page.submit('allow', { name: 'twice', reach: 'all' });
+    expect((await client.exchange(leavesTo)).status).toBe(200);
   });
 
   test('the page shows where access goes, and a claimed name stays text', async () => {

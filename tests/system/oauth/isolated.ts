@@ -236,6 +236,27 @@ describe("a stand-in with the shape of a hosted client's document", () => {
   });
 });
 
+test('one browser connects twice at once and then again, and is asked each time', async () => {
+  const redirect_uri = 'https://client.example/back';
+  const client_id = publish('https://client.example/often.json', { redirect_uris: [redirect_uri] });
+  const first = await openTab();
+  const second = await first.context().newPage();
+  const finish = async (page: Page, name: string) => {
+    await page.getByRole('textbox', { name: 'Name' }).fill(name);
+    await press(page, 'Allow');
+    await page.waitForURL(/code=/);
+    const code = new URL(page.url()).searchParams.get('code')!;
+    return token({ grant_type: 'authorization_code', client_id, code, redirect_uri, code_verifier: VERIFIER });
+  };
+  await signIn(first, authorizeUrl(client_id, redirect_uri));
+  await first.getByText('Connect a client?').waitFor();
+  await second.goto(authorizeUrl(client_id, redirect_uri));
+  const tokens = [await finish(first, 'one'), await finish(second, 'two')];
+  await first.goto(authorizeUrl(client_id, redirect_uri));
+  tokens.push(await finish(first, 'three'));
+  expect(await Promise.all(tokens.map(statusOf))).toEqual([200, 200, 200]);
+});
+
 test("a connection outlasts an outage of its client's document, but not its withdrawal", async () => {
   const id = publish('https://client.example/flaky.json', { redirect_uris: ['https://client.example/back'] });
   const refresh = await connect(id, 'https://client.example/back');
