@@ -64,10 +64,15 @@ export async function launchOf(bench: Bench, subject: Subject, device: Simulator
   return { cwd: directory, ...launch, env: { HOME: directory, ...launch.env } };
 }
 
-/** The built gateway on its default settings, but for the rate limit and the policy. */
-export async function gateway(bench: Bench, controllers: object, transport: Transport = 'http'): Promise<Launch> {
+/** The built gateway on its default settings, but for the rate limit and the policy. It polls only if `watch` is given. */
+export async function gateway(
+  bench: Bench,
+  controllers: object,
+  transport: Transport = 'http',
+  watch: object | false = false,
+): Promise<Launch> {
   const cwd = mkdtempSync(join(bench.scratch, 'gateway-'));
-  const config = { controllers, tokens: TOKENS, policy: GUARDED in controllers ? POLICY : POLICY.slice(1) };
+  const config = { controllers, watch, tokens: TOKENS, policy: GUARDED in controllers ? POLICY : POLICY.slice(1) };
   writeFileSync(join(cwd, 'controllers.yaml'), stringify(config, { aliasDuplicateObjects: false }));
   const port = String(await freePort());
   const env = {

@@ -16,24 +16,28 @@ const alerts: string[] = read('alerts.yaml').groups.flatMap(({ rules }) => rules
 const panels: string[] = read('dashboard.json').panels.flatMap(({ targets }) => targets.map(({ expr }) => expr));
 
 let firewall: Simulator;
+let console: Simulator;
 let gw: TestGateway;
 let scraped: string;
 
 // Does once each thing that an alert looks for.
 beforeAll(async () => {
   firewall = await simulators.opnsense({});
-  gw = await startGateway({ controllers: { fw: { ...firewall.entry, writable: true } }, policy: ALLOW_ALL });
+  console = await simulators.unifi({});
+  const controllers = { fw: { ...firewall.entry, writable: true }, ui: console.entry };
+  gw = await startGateway({ controllers, policy: ALLOW_ALL, watch: {} });
+  await (await gw.runtime.watcher()).runDue();
   firewall.faults.inject({ kind: 'error', on: 'write', skip: 1 });
   const operations = [addName('fw', 'first'), addName('fw', 'second')];
   await expect(gw.call('change_resources', { operations })).rejects.toThrow(/^rolled_back/);
   firewall.faults.inject({ kind: 'error', on: 'backup', times: Infinity });
-  await expect(gw.call('create_backup')).rejects.toThrow(/^device_error/);
+  await expect(gw.call('create_backup', { controller: 'fw' })).rejects.toThrow(/^device_error/);
   await raw(`${gw.url}/metrics`);
   scraped = (await raw(`${gw.url}/metrics`, { token: TOKENS.reader })).text;
 });
 afterAll(async () => {
   await gw.close();
-  await firewall.close();
+  await Promise.all([firewall.close(), console.close()]);
 });
 
 test('promtool accepts what /metrics serves', () => {
@@ -58,7 +62,10 @@ test.each([...alerts, ...panels])('the gateway exports every series in %s', (exp
   expect(selectors).not.toEqual([]);
   for (const [, name, labels = ''] of selectors) {
     // Prometheus adds the job.
-    const own = labels.split(',').filter((label) => label && !label.startsWith('job='));
+    const own = labels
+      .split(',')
+      .filter((label) => label && !label.startsWith('job='))
+      .map((label) => label.replace('!=""', '='));
     expect(scraped).toMatch(new RegExp(`^${name}\\b${own.map((label) => `(?=.*${label})`).join('')}`, 'm'));
   }
 });

@@ -87,12 +87,12 @@ export class Backups {
   }
 
   /** Of a read-only controller, only what it gives without writing a file. */
-  async take(controller: Controller, occasion: Occasion): Promise<Taken & Reading> {
+  async take(controller: Controller, occasion: Occasion, signal?: AbortSignal): Promise<Taken & Reading> {
     const { name, writable } = controller;
     const { fleet, metrics } = this.#deps;
     try {
       await this.drift.ensure(controller);
-      const reading = await this.#inTurn(controller, () => readDevice(fleet, controller, !writable));
+      const reading = await this.#inTurn(controller, () => readDevice(fleet, controller, !writable, signal));
       const taken = await this.#save(controller, reading, occasion);
       await this.drift.learn(taken.row, reading.outline);
       metrics?.backup(name, 'ok');

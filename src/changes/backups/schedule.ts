@@ -3,6 +3,7 @@ import { type Controller, selectsAny } from '../../model/controller.ts';
 import { asGatewayError, messageOf } from '../../model/errors.ts';
 import type { Engine } from '../engine.ts';
 import { deviceOf } from '../plan.ts';
+import { keepExport, wholeSite } from '../site-exports.ts';
 
 const BACKUPS_AT_ONCE = 4;
 const CHECK_MS = 60_000;
@@ -56,5 +57,16 @@ export class BackupSchedule {
     }
     this.#failures.delete(turn);
     await dueIn(every - (Date.now() - started));
+    await this.#exportSite(controller);
+  }
+
+  /** With the first of its devices on the schedule. */
+  async #exportSite(controller: Controller): Promise<void> {
+    const { fleet, config, backups, tasks, logger } = this.#engine;
+    const first = wholeSite(fleet, controller).find((one) => selectsAny(config().backups.controllers, one));
+    if (first?.name !== controller.name || tasks.closing) return;
+    await keepExport(this.#engine, backups.rows, controller).catch((error: unknown) => {
+      logger.info({ controller: controller.name }, `its site was not exported: ${messageOf(error)}`);
+    });
   }
 }

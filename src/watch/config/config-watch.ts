@@ -2,8 +2,9 @@ import { completed } from '../../changes/backups/carry-over.ts';
 import { compare, labelOf, subjectOf } from '../../changes/backups/comparison.ts';
 import { essenceOf, readDevice } from '../../changes/backups/reading.ts';
 import { slowTimeout } from '../../changes/running/device.ts';
+import { keepExport, readExport, savedExports, wholeSite } from '../../changes/site-exports.ts';
 import type { Work } from '../../fleet/link.ts';
-import { hasCode } from '../../model/errors.ts';
+import { hasCode, messageOf } from '../../model/errors.ts';
 import type { ConfigEdit } from '../../model/readings.ts';
 import type { ConfigObject, Outline } from '../../model/writer.ts';
 import { redactText } from '../../privacy/secret-text.ts';
@@ -67,12 +68,15 @@ export class ConfigWatch {
     const checkedAt = Date.now();
     const writtenAt = await this.#rows.writtenAt(log.device);
     if (writtenAt === undefined) return false;
+    const isUntouched = async (): Promise<boolean> => writtenAt === (await this.#rows.writtenAt(log.device));
     const certificates = await this.#read(log, (driver, call) => driver.certificates(call)).catch(unlessRefused);
     const { outline } = await readDevice(this.#deps.fleet, log.controller, true, this.#signal);
     const digest = this.#store.sealer.hash(essenceOf(outline));
+    // Before the backup too, which could clear away the file of a change's own.
+    if (!(await isUntouched())) return false;
     const changed = digest === last?.digest ? undefined : await this.#follow(log, outline);
     const changes = last && !changed?.events.length ? await this.#rows.changesTo(log.device, last.checkedAt) : [];
-    if (writtenAt !== (await this.#rows.writtenAt(log.device))) return false;
+    if (changed && !(await isUntouched())) return false;
 
     for (const event of changed?.events ?? []) log.raise(event);
     // One change that left no trace, such as a reboot, changed no configuration.
@@ -90,9 +94,11 @@ export class ConfigWatch {
     return true;
   }
 
-  /** Does nothing if the configuration has not changed since the last audit that ran to its end. */
+  /** Also exports its site. Does nothing if the configuration is as it was at the last audit that ran to its end. */
   async audit(log: DeviceLog): Promise<void> {
-    if (log.states.config?.isAudited !== false) return;
+    const { config } = log.states;
+    if (config?.isAudited !== false) return;
+    await this.#keepExport(log, Object.keys(config.findings).length === 0);
     recordFindings(log, await this.#deps.audit(log.controller, this.#signal), Date.now());
   }
 
@@ -107,7 +113,7 @@ export class ConfigWatch {
 
     // The backup is a second reading, so a fetch that was cut off once is not taken for a deletion.
     const { backups } = await this.#deps.changes();
-    const { row, outline } = await backups.take(controller, { cause: before ? 'changed' : 'first seen' });
+    const { row, outline } = await backups.take(controller, { cause: before ? 'changed' : 'first seen' }, this.#signal);
     const rows = before ? rowChanges(before.outline, outline) : [];
     if (before && rows.length === 0) return undefined;
 
@@ -150,6 +156,24 @@ export class ConfigWatch {
       events: events.map((event) => ({ ...event, detail: redactText(event.detail ?? ''), backup: row.id })),
       write: await this.#rows.sealSecretState(device, SNAPSHOT, snapshot),
     };
+  }
+
+  /** A site's devices are first seen one after another, and one export does for them all. */
+  async #keepExport({ controller }: DeviceLog, isFirst: boolean): Promise<void> {
+    const { fleet, log } = this.#deps;
+    try {
+      const { rows } = (await this.#deps.changes()).backups;
+      if (isFirst && (await savedExports(rows, controller)).length > 0) return;
+      await keepExport(
+        this.#deps,
+        rows,
+        controller,
+        await readExport(fleet, wholeSite(fleet, controller), this.#signal),
+      );
+    } catch (error) {
+      if (!this.#signal.aborted)
+        log.info({ controller: controller.name }, `its site was not exported: ${messageOf(error)}`);
+    }
   }
 
   #read<Result>({ controller }: DeviceLog, work: Work<Result>, memory?: object): Promise<Result> {

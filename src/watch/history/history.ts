@@ -111,6 +111,8 @@ export class History implements Memory {
     if (devices.size === 0) return [];
     const rows = await this.#rows.events<DeviceEvent>({ devices: [...devices.keys()], ...period, kinds }, limit);
     this.#deps.onHosts?.(rows.flatMap(({ event }) => event.hosts ?? []));
+    // A finding or a rule's description may name any client that there has been.
+    if (this.#deps.onHosts) await this.clients(controllers.map(({ name }) => name));
     return rows.map(({ device, event }) => ({ ...event, controller: (devices.get(device) as Controller).name }));
   }
 

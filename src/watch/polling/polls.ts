@@ -1,6 +1,5 @@
 // The three polls. Each sets the time of its next turn.
 import type { Watching } from '../../config/watching.ts';
-import { CancelledError } from '../../fleet/deadline.ts';
 import { asGatewayError, hasCode, messageOf } from '../../model/errors.ts';
 import { once } from '../../model/once.ts';
 import type { Store } from '../../store/store.ts';
@@ -22,9 +21,9 @@ export interface Watched {
 /** The least time between two readings of a configuration, however often it seems to change. */
 const CONFIG_PAUSE_MS = 2 * MINUTE_MS;
 
-/** The poll gave way to users' calls, or the watcher is stopping. That says nothing of the device. */
-function wasSetAside(error: unknown): boolean {
-  return error instanceof CancelledError || hasCode(error, 'unknown_controller');
+/** The watcher is stopping, or the controller has just been removed. That says nothing of the device. */
+function wasSetAside(error: unknown, signal: AbortSignal): boolean {
+  return signal.aborted || hasCode(error, 'unknown_controller');
 }
 
 export function lookSoon({ log, config, configFailures }: Watched, watching: Watching): void {
@@ -65,7 +64,7 @@ export class Polls {
       });
       if (last?.reading && vitals.configStamp !== last.reading.vitals.configStamp) lookSoon(watched, watching);
     } catch (thrown) {
-      if (wasSetAside(thrown)) return void plan(1);
+      if (wasSetAside(thrown, this.#signal)) return void plan(1);
       const { code, message } = asGatewayError(thrown);
       const nextAt = plan(periodsAfterFailure({ code, polls: (last?.failure?.polls ?? 0) + 1 }, periodMs));
       recordFailure(log, { code, message: this.#deps.scrubber().text(message) }, { at, periodMs, keepMs, nextAt });
@@ -112,7 +111,7 @@ export class Polls {
       const periods = periodsAfterSuccess(performance.now() - started, periodMs);
       if (periods > 1) config.set(nextSlot(`config of ${log.device}`, periodMs, Date.now(), periods));
     } catch (error) {
-      if (wasSetAside(error)) return retryAfter(0);
+      if (wasSetAside(error, this.#signal)) return retryAfter(0);
       if (watched.configFailures === 0) {
         this.#deps.log.warn(
           { controller: log.controller.name },

@@ -18,7 +18,7 @@ import { devicesOf, shareOf } from './sharing.ts';
 
 const TICK_MS = 200;
 const SAVE_MS = 2_000;
-const POLLS_AT_ONCE = 64;
+const POLLS_AT_ONCE = 256;
 const CONFIGS_AT_ONCE = 2;
 const PRUNE_EVERY_MS = 6 * HOUR_MS;
 /** First polls come after `afterMs`, and are spread over `eachMs` for each device, but all within one period. */
@@ -203,7 +203,8 @@ export class Watcher {
 
     for (const { device, written_at } of await this.#rows.lastWrites()) {
       const watched = this.#watched.get(device);
-      if (watched && written_at !== watched.log.states.config?.writtenAt) lookSoon(watched, watching);
+      if (watched && !watched.config.isRunning && written_at !== watched.log.states.config?.writtenAt)
+        lookSoon(watched, watching);
     }
     await this.#prune(watching);
   }
