@@ -30,7 +30,7 @@ groups:
           summary: Audit lines cannot be written on {{ $labels.instance }}, which refuses writes.
 
       - alert: GatewardenChangeRolledBack
-        # A series with labels appears at 1, where increase() does not see it.
+        # The second half is for a change that comes before a new gateway's first scrape.
         expr: |
           sum by (job) (
             increase(gatewarden_changes_total{status="rolled_back"}[15m]) > 0
@@ -53,16 +53,68 @@ groups:
           summary: A backup of {{ $labels.controller }} failed.
 
       - alert: GatewardenControllerDown
-        # Devices are not polled, so only the replica that tried last knows.
+        # Where devices are not polled, the replica that called last knows.
         expr: |
-          max by (job, controller) (
-            gatewarden_controller_up
-            and topk by (job, controller) (1, gatewarden_controller_checked_timestamp_seconds)
+          (
+            max by (job, controller) (gatewarden_device_up)
+            or
+            max by (job, controller) (
+              gatewarden_controller_up
+              and topk by (job, controller) (1, gatewarden_controller_checked_timestamp_seconds)
+            )
           ) == 0
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: The last call to {{ $labels.controller }} failed. The next one that succeeds ends this alert.
+          summary: The device {{ $labels.controller }} does not answer, or refuses the gateway.
+
+      - alert: GatewardenUplinkDown
+        expr: max by (job, controller, uplink) (gatewarden_device_uplink_up) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The uplink {{ $labels.uplink }} of {{ $labels.controller }} is down.
+
+      - alert: GatewardenUplinkLoss
+        expr: max by (job, controller, uplink) (gatewarden_device_uplink_loss_ratio) > 0.05
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The uplink {{ $labels.uplink }} of {{ $labels.controller }} loses over 5% of its packets.
+
+      - alert: GatewardenGearDown
+        expr: max by (job, controller, gear) (gatewarden_device_gear_up) == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The device {{ $labels.gear }} of {{ $labels.controller }} is disconnected.
+
+      - alert: GatewardenDeviceOverloaded
+        expr: max by (job, controller) (gatewarden_device_cpu_ratio > 0.9 or gatewarden_device_memory_ratio > 0.95)
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: The processor or memory of {{ $labels.controller }} is nearly full.
+
+      - alert: GatewardenReadingsStale
+        expr: min by (job, controller) (gatewarden_device_reading_age_seconds and gatewarden_device_up == 1) > 900
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Polls of {{ $labels.controller }} have stopped, so its history has a gap.
+
+      - alert: GatewardenCertificateExpiring
+        expr: min by (job, controller, certificate) (gatewarden_device_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: The certificate {{ $labels.certificate }} of {{ $labels.controller }} expires within two weeks.
+
+      - alert: GatewardenUpdatePending
+        expr: max by (job, controller) (gatewarden_device_updates_pending) == 1
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: Newer firmware is on offer for {{ $labels.controller }}.
 
       - alert: GatewardenControllerSaturated
         expr: gatewarden_pool_waiting > gatewarden_pool_limit
