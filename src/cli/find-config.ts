@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { readEnvironment, variable } from '../config/environment.ts';
-import { lastConfig, runningGateways } from '../config/running.ts';
+import { lastConfig, realGateways } from '../config/running.ts';
 
 /** They read no config, or are started by a program whose user would not see which one they took. */
 const WITHOUT_FALLBACK = ['demo', 'simulate', 'stdio'];
@@ -14,7 +14,7 @@ export async function fallBackToKnownConfig(command: Command): Promise<void> {
   const { configPath, variables } = readEnvironment(env, process.cwd());
   if (configPath || variable(variables, 'GATEWARDEN_URL')) return;
 
-  const running = runningGateways(env).filter(({ demoApprover }) => !demoApprover);
+  const running = realGateways(env);
   const last = lastConfig(env);
   const known = running.length === 0 || running.some((one) => one.config === last) ? last : running[0]?.config;
   if (!known) return;

@@ -83,3 +83,8 @@ export function runningGateways(env: Env): RunningGateway[] {
     return [];
   }
 }
+
+/** Without demos, whose config is thrown away. */
+export function realGateways(env: Env): RunningGateway[] {
+  return runningGateways(env).filter(({ demoApprover }) => !demoApprover);
+}

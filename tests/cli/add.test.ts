@@ -131,6 +131,7 @@ it.each([
   ['u', 'a', { type: 'unify' }, 'Did you mean unifi?'],
   ['u', 'a', { type: 'opnsense' }, '--set-env KEY=VARIABLE'],
   ['u', 'http://a', UNTRIED, 'must use https://'],
+  ['u', 'a', { ...UNTRIED, jump: 'me:hunter2@hop' }, 'jump.password'],
   ['u', 'a', { ...UNTRIED, set: ['hunter2'] }, '--set takes a key'],
   ['u', 'a', { ...UNTRIED, set: ['api_key=x', 'constructor.prototype.x=1'] }, 'unknown key'],
   ['u', 'a', { ...UNTRIED, fingerprint: ['abc'] }, '--fingerprint: is not a SHA-256'],

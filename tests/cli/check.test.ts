@@ -80,6 +80,12 @@ describe('offline', () => {
     expect(user.stdout().includes('changes to fw can wait for a person')).toBe(warns);
   });
 
+  it('warns of oauth that nobody could consent to', async () => {
+    const user = shell(`${FIREWALL}oauth: true`, { GATEWARDEN_PUBLIC_URL: 'https://gw.example' });
+    await check(undefined, {}, user.context);
+    expect(user.stdout()).toContain('no approver to let a client connect');
+  });
+
   it('fails on a faulty config, also as JSON, and on none', async () => {
     const user = shell(`${FIREWALL}    tag: x\n`);
     await expect(check(undefined, {}, user.context)).rejects.toThrow('Did you mean tags');

@@ -6,6 +6,7 @@ import { LocalImage, type RunOptions } from '../../scripts/image/local-image.ts'
 import { simulators } from '../../src/simulators/index.ts';
 import { mcpCaller, scratchDirectory, TOKENS } from '../support/gateway.ts';
 import { eventually, ROOT, run, startProgram } from './programs.ts';
+import { answerInit, inTerminal } from './terminal.ts';
 
 const image = new LocalImage();
 const directory = scratchDirectory();
@@ -146,22 +147,25 @@ test('a first run goes from variables alone, through pinning, to an applied chan
   await command(['audit', 'verify'], { volume });
 });
 
-test('with the settings of compose.yaml, a running gateway takes up what "add" writes', async () => {
+test('with the settings of compose.yaml, "init" sets up a gateway, which takes up what "add" writes', async () => {
   const composed = await run('docker-compose', ['--env-file=/dev/null', 'config', '--format=json'], { cwd: ROOT });
   const service = JSON.parse(composed).services.gatewarden;
   expect(service).toMatchObject({ read_only: true, ports: [{ host_ip: '127.0.0.1' }], volumes: [{ target: '/data' }] });
-  expect(service.secrets.map(({ source }) => source)).toEqual(['token', 'approver-token']);
 
-  const secrets = mountable('secrets', { token: `${TOKENS.writer}\n`, 'approver-token': `${TOKENS.approver}\n` });
-  const options = { volume: await image.newVolume(), env: service.environment, mounts: { '/run/secrets': secrets } };
+  const options = { volume: await image.newVolume(), env: service.environment };
+  const terminal = inTerminal('buildah', image.start(['init'], options));
+  const tokens = await answerInit(terminal, entry);
   const gateway = await serve(options);
   const credentials = ['--set', `api_key=${entry.api_key}`, '--set', `api_secret=${entry.api_secret}`];
   await command(
-    ['add', 'home-fw', entry.url, '--type', 'opnsense', '--fingerprint', entry.tls.fingerprint, ...credentials],
+    ['add', 'again', entry.url, '--type', 'opnsense', '--fingerprint', entry.tls.fingerprint, ...credentials],
     options,
   );
   expect(statSync(join(options.volume, 'controllers.yaml')).uid).toBe(1000);
 
-  const caller = mcpCaller(gateway.url, TOKENS.writer);
-  expect(await eventually(() => caller.rows('list_networks', { controller: 'home-fw' }))).not.toEqual([]);
+  const caller = mcpCaller(gateway.url, tokens.write);
+  expect(await eventually(() => caller.rows('list_networks', { controller: 'again' }))).not.toEqual([]);
+  const change = await caller.call('block_domains', { controller: 'home-fw', domains: ['held.example'] });
+  await command(['approvals', 'approve', change.id, '--token', tokens.approve], options);
+  expect(JSON.stringify(firewall.snapshot())).toContain('held.example');
 });

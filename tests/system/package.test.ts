@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { getMcpConfigForManifest } from '@anthropic-ai/mcpb';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { simulators } from '../../src/simulators/index.ts';
+import { PAGES } from '../docs/pages.ts';
 import { isolatedEnv, scratchDirectory } from '../support/gateway.ts';
 import { ROOT, run, startProgram } from './programs.ts';
 
@@ -50,6 +51,10 @@ test('installed from npm pack, without install scripts, the demo serves calls', 
   await expectDemoToServe(prefix, join(prefix, 'bin/gatewarden'));
 
   const home = join(prefix, 'lib/node_modules/gatewarden');
+  for (const [page, text] of PAGES) {
+    const targets = text.match(/(?<=\]\()(?!\w+:)[^)#\s]+/g) ?? [];
+    expect([page, targets.filter((target) => !existsSync(join(home, dirname(page), target)))]).toEqual([page, []]);
+  }
   expect(existsSync(join(home, 'node_modules/express'))).toBe(false);
   const express = readdirSync(join(home, 'dist/libraries')).find((name) => name.startsWith('express@'))!;
   expect(readFileSync(join(home, 'dist/libraries', express, 'LICENSE'), 'utf8')).toContain(

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { LoadResult } from '../../config/running.ts';
 import { type ListenFlags, parseHostFlag, parsePortFlag } from '../flags.ts';
 import { keepHeapSmall } from '../heap.ts';
 import { untilStopped } from '../signals.ts';
@@ -10,8 +11,12 @@ async function serve({ config, ...overrides }: ListenFlags & { config?: string }
     import('../../config/running.ts'),
     import('../setup/welcome.ts'),
   ]);
-  const onLoad = announceGateway(process.env, { cwd: process.cwd() });
-  const gateway = await startGateway({ config, overrides, onLoad });
+  // A gateway that cannot start leaves no note, so the first load is told only afterwards.
+  let latest: LoadResult | undefined;
+  let onLoad = (load: LoadResult): void => void (latest = load);
+  const gateway = await startGateway({ config, overrides, onLoad: (load) => onLoad(load) });
+  onLoad = announceGateway(process.env, { cwd: process.cwd() });
+  if (latest) onLoad(latest);
   keepHeapSmall();
   const { log, fleet, settings } = gateway.runtime;
   log.info({ url: `${gateway.url}/mcp`, controllers: fleet.controllers.length }, 'listening');

@@ -2,7 +2,7 @@ import type { Changes } from '../../changes/changes.ts';
 import { isRememberedApprover, VARIABLE_APPROVER } from '../../changes/known-approver.ts';
 import { nameIn, readSections } from '../../config/edit.ts';
 import { ConfigError } from '../../config/errors.ts';
-import { runningGateways } from '../../config/running.ts';
+import { realGateways, runningGateways } from '../../config/running.ts';
 import { readSettings, SETTINGS } from '../../config/settings.ts';
 import { existingStateKey } from '../../config/state-key.ts';
 import { tokenDigest } from '../../config/tokens.ts';
@@ -53,7 +53,7 @@ async function identify(runtime: Runtime, changes: Changes, token: string, varia
 /** The token may be good, and the command looking in the wrong place. */
 function notAnApprover(runtime: Runtime): GatewayError {
   const { path } = runtime.config();
-  const other = runningGateways(process.env).find((one) => one.config && one.config !== path && !one.demoApprover);
+  const other = realGateways(process.env).find(({ config }) => config && config !== path);
   const where = path ? ` in ${path}` : ' that can be known without a config file, and none was found';
   const remedy = other
     ? `The running gateway reads ${other.config}: name that with --config.`

@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { realGateways } from '../../config/running.ts';
 import { formatTable } from '../result-text.ts';
 import { confirmNewFile, openConfigFile } from './config-file.ts';
 import type { CommandContext } from './context.ts';
@@ -38,8 +39,9 @@ export async function add(
   context: CommandContext,
 ): Promise<void> {
   const file = openConfigFile(flags, context);
-  // A script that adds the first device has asked for the file.
-  if (context.prompts) await confirmNewFile(file, context);
+  // A script that adds the first device has asked for the file, unless a gateway runs that would never find it.
+  const runsElsewhere = realGateways(context.env).some(({ cwd }) => cwd !== context.cwd);
+  if (context.prompts || runsElsewhere) await confirmNewFile(file, context);
   const found = await gatherDevices(name, address, flags, file, context);
   const { drafts, failures, steps } = found;
   const { secretFiles = [], refused = false } =

@@ -8,7 +8,7 @@ import type { CommandContext } from './context.ts';
 import { checkDevice, CHECKS_AT_ONCE } from './device-check.ts';
 import type { Draft } from './draft.ts';
 import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
-import { COMPARE, expectedFingerprints, look, type PinFlags } from './pinning.ts';
+import { expectedFingerprints, look, type PinFlags } from './pinning.ts';
 
 /** Why each of the devices that failed did. */
 export type Failures = Map<Draft, string>;
@@ -40,7 +40,7 @@ async function confirmAll(unpinned: readonly Unpinned[], flags: PinFlags, contex
       "Nothing was saved. If those are the devices' own, name each with --fingerprint or in a fingerprint column.",
     );
   }
-  context.say(COMPARE);
+  context.say('Compare each with what its device shows, because the credentials will be sent there.');
   if (!(await context.prompts.confirm(rows.length === 1 ? 'Trust it?' : `Trust all ${rows.length}?`)))
     throw new ConfigError('Not trusted. Nothing was saved.');
 }

@@ -42,6 +42,8 @@ export class Draft implements Pinnable {
   /** It came from a list of many. */
   listed = false;
   readonly #file: ConfigFile;
+  /** Reading an entry builds its schema, which is most of the time that a long list takes. */
+  #read?: { entry: string; controller: Controller };
 
   constructor(name: string, entry: Entry, file: ConfigFile) {
     this.name = name;
@@ -57,7 +59,12 @@ export class Draft implements Pinnable {
 
   controller(): Controller {
     const { env, path, defaults } = this.#file;
-    return controllerFrom(this.vendor, this.entry, this.name, { env, directory: dirname(path) }, defaults);
+    const entry = JSON.stringify(this.entry);
+    if (this.#read?.entry !== entry) {
+      const sources = { env, directory: dirname(path) };
+      this.#read = { entry, controller: controllerFrom(this.vendor, this.entry, this.name, sources, defaults) };
+    }
+    return this.#read.controller;
   }
 
   address(): string {

@@ -177,6 +177,8 @@ async function fromCsv(
   file: ConfigFile,
   context: CommandContext,
 ): Promise<NewDevices> {
+  if (flags.check === false && flags.fingerprint)
+    throw new ConfigError('With --no-check nothing tells which row a --fingerprint is for. Use a fingerprint column.');
   const { draftsFromCsv } = await import('./from-csv.ts');
   const { drafts, present } = sortOut(await draftsFromCsv(path, flags, file, context), file);
   const taken = drafts.find(({ name }) => nameIn(file.controllers, name) !== undefined);

@@ -53,6 +53,8 @@ export function entryFromFlags(vendor: Vendor, address: string, flags: EntryFlag
       .trim()
       .replace(/^ssh:\/\//i, '')
       .split('@');
+    if (parts.slice(0, -1).some((part) => part.includes(':')))
+      throw new ConfigError('A jump host is USER@HOST. Its password is the key jump.password.');
     entry.jump = { host: parts.pop(), ...(parts.length > 0 && { username: parts.join('@') }) };
   }
   const assign = (flag: string, pairs: string[] = [], value: (text: string, key: string) => unknown): void => {

@@ -7,8 +7,6 @@ import { type CommandContext, flagValue } from './context.ts';
 import { withinRoute } from './device-check.ts';
 import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
 
-export const COMPARE = 'Compare it with what the device itself shows, because the credentials will be sent there.';
-
 export interface PinFlags {
   fingerprint?: string[];
   yes?: boolean;
@@ -53,7 +51,7 @@ async function confirm(endpoint: Endpoint, shown: string, flags: PinFlags, conte
   context.say(
     endpoint.pinned
       ? 'Unless it was renewed or the device was reset, someone may be in between. Compare it with the device itself.'
-      : COMPARE,
+      : 'Compare it with what the device itself shows, because the credentials will be sent there.',
   );
   if (!(await context.prompts.confirm('Trust it?'))) throw new ConfigError('Not trusted. Nothing was saved.');
 }

@@ -6,7 +6,7 @@ import { readEnvironment, referencedVariables, variable } from '../../config/env
 import { ConfigError } from '../../config/errors.ts';
 import { Files } from '../../config/files.ts';
 import { loadConfig } from '../../config/load.ts';
-import { rememberConfig, type RunningGateway, runningGateways } from '../../config/running.ts';
+import { realGateways, rememberConfig, type RunningGateway } from '../../config/running.ts';
 import { readSettings } from '../../config/settings.ts';
 import type { Edit } from '../../config/splice.ts';
 import { vendors } from '../../drivers/index.ts';
@@ -73,7 +73,7 @@ async function verdictOf(
   { env }: CommandContext,
 ): Promise<Verdict | undefined> {
   while (Date.now() < since + VERDICT_WITHIN_MS) {
-    const now = runningGateways(env).find((one) => one.pid === pid);
+    const now = realGateways(env).find((one) => one.pid === pid);
     if (!now || now.loadedAt >= since) return now;
     await sleep(LOOK_EVERY_MS);
   }
@@ -97,7 +97,7 @@ export async function saveEdits(
   context: CommandContext,
   options: SaveOptions = {},
 ): Promise<Saved> {
-  const running = runningGateways(context.env).filter(({ demoApprover }) => !demoApprover);
+  const running = realGateways(context.env);
   const before = judgeHere(file, context);
   const takeBack = await editConfig(file.path, [...carriedOver(file), ...edits], options.check);
   const since = Date.now();

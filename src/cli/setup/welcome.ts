@@ -31,14 +31,16 @@ export function approverWarnings(config: Config): string[] {
     .filter((controller) => controller.writable && mayWait(config, controller))
     .filter((controller) => !approvers.some(({ caller }) => selectsAny(caller.controllers, controller)))
     .map(({ name }) => name);
-  if (config.jwt || names.length === 0) return [];
+  if (config.jwt) return [];
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
   const remedy = config.path
     ? 'Run "gatewarden token me --role approve --save".'
     : 'Make a second token with "gatewarden token", and set it as GATEWARDEN_APPROVER_TOKEN.';
-  return [
-    `changes to ${names.slice(0, NAMES_SHOWN).join(', ')}${more} can wait for a person, and there is no approver to decide. ${remedy}`,
-  ];
+  const waiting = `changes to ${names.slice(0, NAMES_SHOWN).join(', ')}${more} can wait for a person, and there is no approver to decide.`;
+  const consent = 'oauth is on, and there is no approver to let a client connect.';
+  return [...(names.length > 0 ? [waiting] : []), ...(config.oauth && approvers.length === 0 ? [consent] : [])].map(
+    (warning) => `${warning} ${remedy}`,
+  );
 }
 
 /** For a person who starts the gateway in a terminal. It holds no token, because a terminal's output may be a log. */
