@@ -68,10 +68,8 @@ export interface Voided {
 export interface Retiming {
   change: string;
   risks: Risk[];
-  /** It asks for a part only. That change keeps its end, and then leaves the part to this one. */
+  /** That change keeps its end, and then leaves to this one what this one counts on. */
   isPart?: boolean;
-  /** The end that an undo of this change gives back. */
-  was?: { at: number; lastsMs: number };
 }
 
 export interface PlannedStep extends Step, Pick<Wanted, 'replaces' | 'borrows'> {
