@@ -2,15 +2,15 @@
 import type { PacketModel, PacketRule } from '../model/packets.ts';
 import { translationsOf } from './distinctions.ts';
 import { describeFlows, describeTranslation } from './describe.ts';
-import { layoutOf, type Link } from './engine/layout.ts';
+import { type Layout, layoutOf, type Link } from './engine/layout.ts';
 import { ruleKey } from './engine/matcher.ts';
 import { pacedLater, type Work } from './engine/pace.ts';
 import type { PathEvent } from './engine/packet.ts';
 import { type Reach, reaching } from './reach.ts';
-import { swapped } from './renumbering.ts';
-import { FAMILIES, UNICAST } from './sets/addresses.ts';
+import { aligned, localLinks, type Pair, pairsOf } from './renumbering.ts';
+import { UNICAST } from './sets/addresses.ts';
 import { type Flows, NONE } from './sets/bdd.ts';
-import { intersect, numberRanges, overlaps, type Ranges, sizeOf, subtract, unite } from './sets/ranges.ts';
+import { intersect, numberRanges, overlaps, type Ranges, sameRanges, sizeOf, subtract, unite } from './sets/ranges.ts';
 import { FlowSpace } from './space.ts';
 import { deliverable, fromInternet } from './survey.ts';
 
@@ -28,65 +28,17 @@ export interface FlowDifference {
   allowedBy?: PacketRule;
   stoppedBy?: PacketRule;
   isFromInternet: boolean;
-  /** Why it is not sure that they differ. */
-  causes: string[];
+  /** Why it is not sure that they pass on that side, and that the other stops them. */
+  causes: [string[], string[]];
 }
 
 export interface Comparison {
   differences: FlowDifference[];
   /** By side: the networks that have no counterpart, whose flows are not compared. */
   unpaired: [string[], string[]];
+  /** The networks that have addresses on one side only, such as an IPv6 prefix, whose flows are not compared. */
+  partlyPaired: string[];
   isRenumbered: boolean;
-}
-
-type Pair = [Link, Link];
-
-function localLinks(model: PacketModel): Link[] {
-  return layoutOf(model).links.filter(({ kind, hosts }) => kind !== 'wan' && overlaps(hosts, UNICAST));
-}
-
-function firstSubnet({ subnets }: Link): [start: number, end: number] | undefined {
-  return subnets.find(([start]) => typeof start === 'number') as [number, number] | undefined;
-}
-
-/** By name; then by subnet; then the one tunnel or the one network that each has left. */
-function pairsOf(first: PacketModel, second: PacketModel): Pair[] {
-  let [ours, theirs] = [localLinks(first), localLinks(second)];
-  const isAlone = (link: Link, among: Link[]): boolean =>
-    among.every((other) => other === link || (other.kind === 'vpn') !== (link.kind === 'vpn'));
-  const tests: ((a: Link, b: Link) => boolean)[] = [
-    (a, b) => a.name.toLowerCase() === b.name.toLowerCase(),
-    (a, b) => overlaps(intersect(unite(...a.subnets), UNICAST), unite(...b.subnets)),
-    (a, b) => a.kind === b.kind && isAlone(a, ours) && isAlone(b, theirs),
-  ];
-  const pairs: Pair[] = [];
-  for (const fits of tests) {
-    for (const a of ours) {
-      const b = theirs.find((other) => fits(a, other));
-      if (!b) continue;
-      pairs.push([a, b]);
-      [ours, theirs] = [ours.filter((one) => one !== a), theirs.filter((one) => one !== b)];
-    }
-  }
-  return pairs;
-}
-
-/** The second model with the first one's subnets, router addresses and uplink address. */
-function aligned(first: PacketModel, second: PacketModel, pairs: readonly Pair[]): PacketModel {
-  const [uplink, other] = [first, second].map((model) =>
-    layoutOf(model).links.find(({ kind, own }) => kind === 'wan' && overlaps(own, FAMILIES[4])),
-  );
-  let model = second;
-  for (const [ours, { id }] of [...pairs, ...(uplink && other ? [[uplink, other] as Pair] : [])]) {
-    const theirs = (): Link => layoutOf(model).links.find((link) => link.id === id) as Link;
-    const [own, subnet] = [firstSubnet(ours), firstSubnet(theirs())];
-    if (!own || !subnet) continue;
-    if (own[0] !== subnet[0] && sizeOf(own) === sizeOf(subnet))
-      model = swapped(model, { a: own[0], b: subnet[0], size: sizeOf(own) });
-    const [a, b] = [ours, theirs()].map((link) => Number(link.own[0])) as [number, number];
-    if (a !== b && (ours.kind === 'wan' || sizeOf(own) === sizeOf(subnet))) model = swapped(model, { a, b, size: 1 });
-  }
-  return model;
 }
 
 /** Splits flows by the rule that decided them: the last to stop them, or the first to let them in. */
@@ -131,8 +83,60 @@ function outcomesOf(space: FlowSpace, { landings }: Reach): Map<string, Flows> {
   return outcomes;
 }
 
+/** What one router does with the flows of one sender. */
+interface View {
+  asked: Flows;
+  outcomes: Map<string, Flows>;
+  events: readonly PathEvent[];
+}
+
+type Found = Omit<FlowDifference, 'flows' | 'passesOn' | 'isFromInternet'> & { flows: Flows };
+
+function* passingOnlyOn(space: FlowSpace, views: [View, View], side: Side): Work<Found[]> {
+  const [own, other] = [views[side], views[side === 0 ? 1 : 0]];
+  // The two routers have their own ids for the sender's interface.
+  const anywhere = (flows: Flows): Flows => space.ignoring(flows, 'in');
+  const [sure, possible] = [
+    (flows: Flows): Flows => anywhere(space.surely(flows)),
+    (flows: Flows): Flows => anywhere(space.possibly(flows)),
+  ];
+  const shared = space.and(anywhere(own.asked), anywhere(other.asked));
+  const forwardedThere = space.union([...other.outcomes].flatMap(([target, flows]) => (target ? flows : [])));
+  const found: Found[] = [];
+  for (const [target, passed] of own.outcomes) {
+    yield;
+    const here = space.and(passed, own.asked);
+    const there = space.and(other.outcomes.get(target) ?? NONE, other.asked);
+    // What the other side forwards, or both leave in doubt, is told once.
+    const told = space.or(
+      target ? NONE : sure(space.and(forwardedThere, other.asked)),
+      side === 0 ? NONE : space.minus(space.and(possible(here), possible(there)), sure(here)),
+    );
+    const all = space.minus(space.and(shared, possible(here)), space.or(sure(there), told));
+    const parts = [sure(here), possible(there)].reduce(
+      (sets, by) => sets.flatMap((set) => [space.and(set, by), space.minus(set, by)]),
+      [all],
+    );
+    for (const part of parts) {
+      for (const [allowedBy, allowed] of byRule(space, own.events, space.and(part, own.asked), true)) {
+        for (const [stoppedBy, stopped] of byRule(
+          space,
+          other.events,
+          space.and(anywhere(allowed), other.asked),
+          false,
+        )) {
+          const flows = anywhere(stopped);
+          const causes = [here, there].map((one) => space.causes(space.and(one, flows))) as Found['causes'];
+          found.push({ flows, translatedTo: target || undefined, allowedBy, stoppedBy, causes });
+        }
+      }
+    }
+  }
+  return found;
+}
+
 function* comparing(models: [PacketModel, PacketModel], pairs: readonly Pair[]): Work<FlowDifference[]> {
-  const layouts = models.map(layoutOf) as [ReturnType<typeof layoutOf>, ReturnType<typeof layoutOf>];
+  const layouts = models.map(layoutOf) as [Layout, Layout];
   const common = (of: (side: Side) => Ranges): Ranges => intersect(intersect(of(0), of(1)), UNICAST);
   const hosts = pairs.map((pair) => common((side) => pair[side].hosts));
   const [internet, own] = [common((side) => layouts[side].internet), common((side) => layouts[side].own)];
@@ -161,51 +165,19 @@ function* comparing(models: [PacketModel, PacketModel], pairs: readonly Pair[]):
     reaches.push(yield* reaching(space, models[side], asked, String(side)));
   }
   const outcomes = reaches.map((reach) => outcomesOf(space, reach));
-  const anywhere = (flows: Flows): Flows => space.ignoring(flows, 'in');
 
   const differences: FlowDifference[] = [];
   for (const both of senders) {
-    const asked = ([0, 1] as const).map((side) => space.and(both[side] ?? NONE, sent[side] ?? NONE));
-    const shared = space.and(anywhere(asked[0] ?? NONE), anywhere(asked[1] ?? NONE));
-    const on = (side: number, flows: Flows): Flows => space.and(flows, asked[side] ?? NONE);
-    for (const [side, other] of [
-      [0, 1],
-      [1, 0],
-    ] as const) {
-      for (const [target, flows] of outcomes[side] ?? []) {
+    const views = ([0, 1] as const).map((side): View => ({
+      asked: space.and(both[side] ?? NONE, sent[side] ?? NONE),
+      outcomes: outcomes[side] ?? new Map(),
+      events: reaches[side]?.events ?? [],
+    })) as [View, View];
+    for (const side of [0, 1] as const) {
+      for (const { flows, ...rest } of yield* passingOnlyOn(space, views, side)) {
         yield;
-        const [here, there] = [on(side, flows), on(other, outcomes[other]?.get(target) ?? NONE)];
-        const [sure, sureThere] = [here, there].map((one) => anywhere(space.surely(one))) as [Flows, Flows];
-        const [possible, possibleThere] = [here, there].map((one) => anywhere(space.possibly(one))) as [Flows, Flows];
-        const certain = space.minus(sure, possibleThere);
-        // What hangs on unknowns on both sides is told once.
-        const inDoubtOnBoth = space.and(space.minus(possible, sure), space.minus(possibleThere, sureThere));
-        const doubtful = space.minus(
-          space.minus(possible, space.or(sureThere, certain)),
-          side === 0 ? NONE : inDoubtOnBoth,
-        );
-        for (const differing of [certain, doubtful].map((one) => space.and(one, shared))) {
-          for (const [allowedBy, passed] of byRule(space, reaches[side]?.events ?? [], on(side, differing), true)) {
-            for (const [stoppedBy, part] of byRule(
-              space,
-              reaches[other]?.events ?? [],
-              on(other, anywhere(passed)),
-              false,
-            )) {
-              yield;
-              const flowsThere = anywhere(part);
-              differences.push({
-                flows: describeFlows(space, models[0], on(0, flowsThere), MAX_LINES),
-                passesOn: side,
-                isFromInternet: both === senders.at(-1),
-                translatedTo: target || undefined,
-                allowedBy,
-                stoppedBy,
-                causes: [...new Set([here, there].flatMap((one) => space.causes(space.and(one, flowsThere))))],
-              });
-            }
-          }
-        }
+        const lines = describeFlows(space, models[0], space.and(flows, views[0].asked), MAX_LINES);
+        differences.push({ ...rest, flows: lines, passesOn: side, isFromInternet: both === senders.at(-1) });
       }
     }
   }
@@ -224,6 +196,10 @@ export async function compareFlows(first: PacketModel, second: PacketModel, sign
   return {
     differences: await pacedLater(comparing([first, other], pairs), signal),
     unpaired: [unpaired(first, 0), unpaired(second, 1)],
+    partlyPaired: pairs.flatMap((pair) => {
+      const [ours = [], theirs = []] = pair.map(({ subnets }) => intersect(unite(...subnets), UNICAST));
+      return sameRanges(ours, theirs) ? [] : pair[0].name;
+    }),
     isRenumbered: other !== second,
   };
 }

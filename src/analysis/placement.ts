@@ -116,8 +116,14 @@ export function isException(
 
 type Relation = 'precede' | 'follow';
 
-/** For each rule that the new one meets, on which side of it the new one must stand. */
-function* relations(model: PacketModel, intent: RuleIntent): Work<Map<string, Relation>> {
+interface Relations {
+  /** For each rule that the new one meets, on which side of it the new one must stand. */
+  found: Map<string, Relation>;
+  /** Whether the order of two of the device's rules decides some flow. */
+  areRivals: (a: string, b: string) => boolean;
+}
+
+function* relations(model: PacketModel, intent: RuleIntent): Work<Relations> {
   yield* layingOut(model);
   const [from, to] = intent.replies ? [intent.to, intent.from] : [intent.from, intent.to];
   const [senders = [], receivers = []] = [from, to].map((party) => sidesOfParty(party, model, intent.action));
@@ -171,12 +177,16 @@ function* relations(model: PacketModel, intent: RuleIntent): Work<Map<string, Re
       else if (rule.action.kind !== 'accept') found.set(key, 'precede');
     }
   }
-  return found;
+  const areRivals = (...keys: [string, string]): boolean => {
+    const [a, b] = keys.map((key) => entries.get(key));
+    return a !== undefined && b !== undefined && blocks(a.rule) !== blocks(b.rule) && space.meets(a.flows, b.flows);
+  };
+  return { found, areRivals };
 }
 
 /** An edited rule stays on its side of the rules that it met already, since someone has chosen that order. */
 function* keepOrder(model: PacketModel, found: Map<string, Relation>, { intent, rows }: StandingRule): Work<void> {
-  const met = yield* relations(model, intent);
+  const { found: met } = yield* relations(model, intent);
   const own = new Set(rows.map(({ resource, id = '' }) => ruleKey({ resource, id })));
   for (const chain of Object.values(model.chains)) {
     const place = chain.findIndex((rule) => own.has(ruleKey(rule)));
@@ -198,7 +208,7 @@ export async function placeRule(
   former?: StandingRule,
   order?: StatedOrder,
 ): Promise<Placement> {
-  const found = await pacedLater(relations(model, intent));
+  const { found, areRivals } = await pacedLater(relations(model, intent));
   const met = new Set(found.keys());
   if (former && (former.intent.action === 'allow') === (intent.action === 'allow'))
     await pacedLater(keepOrder(model, found, former));
@@ -213,7 +223,13 @@ export async function placeRule(
     const relationOf = (id: string): Relation | undefined => found.get(ruleKey({ resource, id }));
     const place = ids.findIndex((id) => relationOf(id) === 'precede');
     const exceptions = ids.filter((id) => relationOf(id) === 'follow');
-    const outranking = place < 0 ? [] : exceptions.filter((id) => ids.indexOf(id) > place);
+    // A block that moves ahead takes its own exceptions along.
+    const outranking: string[] = [];
+    for (const id of place < 0 ? [] : ids.slice(place + 1).toReversed()) {
+      const isNeeded = (later: string): boolean =>
+        areRivals(ruleKey({ resource, id }), ruleKey({ resource, id: later }));
+      if (relationOf(id) === 'follow' || (!relationOf(id) && outranking.some(isNeeded))) outranking.unshift(id);
+    }
     return { before: ids[place], outranking, hasExceptions: exceptions.length > 0 };
   };
 }

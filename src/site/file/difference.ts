@@ -87,10 +87,10 @@ function flowRows(sites: Sites, difference: FlowDifference, differing: ReadonlyM
     deciderOf(sites[passesOn], allowedBy),
     deciderOf(sites[passesOn === 0 ? 1 : 0], stoppedBy),
   ];
-  const may = causes.length > 0 ? 'may ' : '';
+  const [mayAllow, mayBlock] = causes.map((some) => (some.length > 0 ? 'may ' : ''));
   const cells = [
-    `${may}${translatedTo ? `forward to ${translatedTo}` : 'allow'}, by ${allowing.called}`,
-    translatedTo && !stoppedBy ? 'no such forward' : `${may}block, by ${stopping.called}`,
+    `${mayAllow}${translatedTo ? `forward to ${translatedTo}` : 'allow'}, by ${allowing.called}`,
+    translatedTo && !stoppedBy ? 'no such forward' : `${mayBlock}block, by ${stopping.called}`,
   ];
   const [first, second] = passesOn === 0 ? cells : cells.toReversed();
   const unexpressed = [...new Set(unexpressedBehind([allowing, stopping], difference, differing))];
@@ -99,7 +99,7 @@ function flowRows(sites: Sites, difference: FlowDifference, differing: ReadonlyM
     first,
     second,
     unexpressed: unexpressed.length > 0 ? unexpressed : undefined,
-    unknown: causes.length > 0 ? causes : undefined,
+    unknown: mayAllow || mayBlock ? [...new Set(causes.flat())] : undefined,
   }));
 }
 
@@ -113,19 +113,24 @@ export async function differenceOf(sites: Sites, signal?: AbortSignal): Promise<
       notes: [named, 'Flows are not compared, since that takes a router on each side.'],
     };
 
-  const { differences, unpaired, isRenumbered } = await compareFlows(first, second, signal);
-  const flows = differences.flatMap((difference) => flowRows(sites, difference, objects));
-  const isProved = flows.length === 0 && !first.unproved?.length && !second.unproved?.length;
+  const { differences, unpaired, partlyPaired, isRenumbered } = await compareFlows(first, second, signal);
+  // Flows that hang on the same unknown on both sides are no sign of a difference.
+  const alike = differences.filter(({ causes: [ours, theirs] }) => ours.length > 0 && sameField(ours, theirs));
+  const unknowns = [...new Set(alike.flatMap(({ causes }) => causes[0]))];
+  const flows = differences.flatMap((one) => (alike.includes(one) ? [] : flowRows(sites, one, objects)));
+  const isProved = differences.length === 0 && !first.unproved?.length && !second.unproved?.length;
   const notes = [
     named,
     ...(isProved ? ['Both let the same flows through, among the networks that both have.'] : []),
+    ...unknowns.map((cause) => `On both, some flows are in doubt, since ${cause}`),
+    ...(partlyPaired.length > 0 ? [`Compared only in the addresses that both have: ${inWords(partlyPaired)}.`] : []),
     ...(isRenumbered
       ? [`Hosts are matched by their place in a network, and named by the addresses of ${sites[0].name}.`]
       : []),
     ...sites.flatMap(({ name, model }, side) => [
       ...(unpaired[side]?.length
         ? [
-            `Not compared: the flows of ${inWords(unpaired[side])} of ${name}, which the other lacks or has in another size.`,
+            `Not compared: the flows of ${inWords(unpaired[side])} of ${name}, which the other lacks, or has with an unrelated subnet of another size.`,
           ]
         : []),
       ...(model?.unproved ?? []).map((reason) => `Nothing is proved for ${name}: ${reason}`),

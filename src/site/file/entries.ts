@@ -29,7 +29,7 @@ export interface Entry {
   fault?: string;
   /** Its fields would say something else than it does, so an export leaves it out. */
   isLeftOut: boolean;
-  /** Of a rule: the tunnel that has made it for itself, as that is called. */
+  /** What has made it for itself, such as a tunnel its rules. */
   partOf?: string;
   /** Its key is made up, since it has none or shares one. */
   isRenamed?: boolean;
@@ -161,6 +161,7 @@ async function adapt(kind: Kind, entries: Entry[], member: Member, site: readonl
       fields.addresses = (fields.addresses as string[]).flatMap(
         (one) => (one.includes(':') && parseAddresses(one)) || one,
       );
+    if (kind.name === 'group' && entry.id.startsWith('gatewarden-')) entry.partOf = 'the objects that need it';
     if (kind.name === 'reservation') delete fields.network;
     if (
       kind.name === 'group' &&

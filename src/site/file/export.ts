@@ -1,5 +1,6 @@
 // A site as a file, with a list of all that its devices hold and a file cannot express.
 import { Document, isScalar, isSeq, visit } from 'yaml';
+import { readPackets } from '../../fleet/packet-readings.ts';
 import { GatewayError, hasCode } from '../../model/errors.ts';
 import type { PacketModel } from '../../model/packets.ts';
 import type { KindName } from '../../model/site-objects.ts';
@@ -104,7 +105,7 @@ export async function exportSite(
       }),
     ),
     Promise.all(site.map(outlineOf)),
-    router?.model(),
+    router?.read(async (driver, call) => (await readPackets(driver, call)).now),
   ]);
   const result: SiteExport = {
     objects: {},

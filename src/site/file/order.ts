@@ -1,7 +1,7 @@
 // A file's rules are in order. That binds only an allow and a block that meet: other rules may stand as they do.
 import { overruledRanks } from '../../analysis/overruling.ts';
 import type { StatedOrder } from '../../analysis/placement.ts';
-import { conflict, type Kind } from '../kind.ts';
+import type { Kind } from '../kind.ts';
 import type { Application } from './application.ts';
 import { type Entry, rowKey } from './entries.ts';
 import { placeName } from './format.ts';
@@ -29,29 +29,38 @@ export async function orderFor(
   };
 }
 
-/** The file's last rule that a later one overrules, and the first of those on the device. */
-async function lastOverruled(held: Map<number, Entry>): Promise<[rank: number, rival: number] | undefined> {
+/** Pairs of ranks: a rule, and a later one that overrules it. The file's last rules come first, then the device's first. */
+async function overruledPairs(held: Map<number, Entry>): Promise<[rank: number, rival: number][]> {
   const [{ member } = {}] = held.values();
-  if (!member || new Set([...held.values()].map(({ fields }) => fields.action === 'allow')).size < 2) return undefined;
+  if (!member || new Set([...held.values()].map(({ fields }) => fields.action === 'allow')).size < 2) return [];
   const ranks = new Map(
     [...held].flatMap(([rank, entry]) => entry.held.rows.map((row) => [rowKey(row), rank] as const)),
   );
   const overruled = await overruledRanks(await member.model(), (rule) => ranks.get(rowKey(rule)));
-  const rank = Math.max(...overruled.keys());
-  const rival = [...held.keys()].find((other) => overruled.get(rank)?.includes(other));
-  return rival === undefined ? undefined : [rank, rival];
+  return [...overruled]
+    .toSorted(([a], [b]) => b - a)
+    .flatMap(([rank, rivals]) =>
+      [...held.keys()].filter((one) => rivals.includes(one)).map((rival): [number, number] => [rank, rival]),
+    );
 }
 
 export async function reorder(application: Application, kind: Kind): Promise<void> {
+  const placeOf = (rank: number): string => placeName(application.objects(kind)[rank]?.path ?? []);
   const tried = new Set<string>();
   for (;;) {
     const held = await ranked(application, kind);
-    const pair = await lastOverruled(held);
-    if (!pair) return;
-    const [own, rival] = pair.map((rank) => held.get(rank)) as [Entry, Entry];
-    const at = placeName(application.objects(kind)[pair[0]]?.path ?? []);
-    if (tried.has(pair.join())) throw conflict(`${at}: the device cannot put it ahead of ${rival.called}.`);
-    tried.add(pair.join());
-    await application.ask(kind, at, { op: 'move', id: own.id, before: rival.id });
+    const pairs = await overruledPairs(held);
+    const next = pairs.find((pair) => !tried.has(pair.join()));
+    if (!next) {
+      for (const [rank, rival] of pairs)
+        application.lack(
+          `the order of ${placeOf(rank)}`,
+          `the device cannot put it ahead of ${held.get(rival)?.called}.`,
+        );
+      return;
+    }
+    tried.add(next.join());
+    const [id, before] = next.map((rank) => held.get(rank)?.id);
+    await application.ask(kind, placeOf(next[0]), { op: 'move', id, before });
   }
 }

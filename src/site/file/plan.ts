@@ -102,6 +102,8 @@ async function ensure(application: Application, kind: Kind, object: FileObject, 
       true,
     );
   const apart = application.options.skip_unsupported ? (SEPARABLE[kind.name] ?? []).filter((name) => news[name]) : [];
+  // An SSID cannot get other radios later, so it is first tried whole.
+  if (apart.includes('bands') && !entry && (await ask(`${at}.bands`, asked))) return;
   if (
     !(await ask(
       at,
@@ -109,7 +111,8 @@ async function ensure(application: Application, kind: Kind, object: FileObject, 
     ))
   )
     return;
-  for (const name of apart) await ask(`${at}.${name}`, { [name]: fields[name] });
+  for (const name of apart.filter((one) => entry ?? one !== 'bands'))
+    await ask(`${at}.${name}`, { [name]: fields[name] });
 }
 
 /** Vendors name their main network as they like, so an untagged one that the file does not name takes its place. */

@@ -1,8 +1,10 @@
+import { hasCode } from '../../model/errors.ts';
 import { inWords } from '../../model/words.ts';
+import { generatePassphrase } from '../../privacy/generate.ts';
 import { conflict, invalid, type Kind } from '../kind.ts';
 import { type Application, MAX_CHANGES } from './application.ts';
-import type { Entry } from './entries.ts';
-import { FILE_KINDS, isUntagged } from './format.ts';
+import { type Entry, holdersOf } from './entries.ts';
+import { FILE_KINDS, isUntagged, keyOf, placeName } from './format.ts';
 
 /** Other objects go with one of these. */
 const WITH_DEPENDENTS = ['network', 'vpn_server', 'vpn_peer', 'link'];
@@ -11,6 +13,43 @@ async function otherObjects(application: Application, own: Kind): Promise<string
   const kinds = WITH_DEPENDENTS.includes(own.name) ? FILE_KINDS.filter((kind) => kind !== own) : [];
   const lists = await Promise.all(kinds.map((kind) => application.entries(kind)));
   return lists.flat().flatMap(({ called, partOf }) => (partOf ? [] : called));
+}
+
+/** A test for the groups that some rule still names, also one that is no site object. */
+async function groupsInUse({ site }: Application, kind: Kind): Promise<(entry: Entry) => boolean> {
+  const [router] = kind.name === 'group' ? await holdersOf(kind, site) : [];
+  if (!router) return () => false;
+  const [{ chains }, rules, forwards] = await Promise.all([router.model(), router.all('rule'), router.all('forward')]);
+  const tests = Object.values(chains)
+    .flat()
+    .flatMap(({ match }) => [...(match.source ?? []), ...(match.destination ?? [])]);
+  const ends = [...rules.flatMap(({ value }) => [value.from, value.to]), ...forwards.map(({ value }) => value.from)];
+  const names = [
+    ...tests.flatMap(({ groups = [] }) => groups),
+    ...ends.flatMap((end) => (end.kind === 'group' ? end.name : [])),
+    ...rules.flatMap(({ value }) => value.portGroup ?? []),
+  ];
+  // A device may add a negation or an address family to the name.
+  const used = new Set(names.map((name) => name.replace(/^!| \(IPv6\)$/, '')));
+  return ({ id }) => used.has(id);
+}
+
+/** A radio's own SSID cannot go, so one of the file's new ones takes its place, with a passphrase of its own. */
+async function remove(application: Application, kind: Kind, at: string, id: string): Promise<void> {
+  try {
+    await application.ask(kind, at, { op: 'delete', id });
+  } catch (error) {
+    if (kind.name !== 'wifi' || !hasCode(error, 'unsupported')) throw error;
+    const byKey = await application.byKey(kind);
+    const heir = application.objects(kind).find(({ fields }) => !byKey.has(keyOf(kind, fields)));
+    if (!heir) return application.lack(at, error.message.replace(`${at}: `, ''));
+    const {
+      ssid,
+      security = 'wpa2',
+      passphrase = security === 'open' ? undefined : generatePassphrase(),
+    } = heir.fields;
+    await application.ask(kind, placeName(heir.path), { op: 'update', id, fields: { ssid, security, passphrase } });
+  }
 }
 
 /** Removes the objects of one kind that the file does not list, but none that a file could not bring back. */
@@ -24,13 +63,15 @@ export async function prune(application: Application, kind: Kind): Promise<void>
     other.length > 0 || held.readOnly !== undefined || isUntagged(fields);
   for (const { called } of unlisted.filter(stays))
     application.remark(called, 'not pruned, since a file could not bring it back as it is.');
-  const surplus = unlisted.filter((entry) => !stays(entry));
+  const isUsed = unlisted.length > 0 ? await groupsInUse(application, kind) : () => false;
+  for (const { called } of unlisted.filter(isUsed)) application.remark(called, 'not pruned, since a rule names it.');
+  const surplus = unlisted.filter((entry) => !stays(entry) && !isUsed(entry));
   if (surplus.length > MAX_CHANGES) throw invalid(`${at}: one change removes at most ${MAX_CHANGES} objects.`);
 
   // An id that ends in a place among its namesakes stays right only while those ahead of it stay.
   for (const { id, called } of surplus.toReversed()) {
     const before = await otherObjects(application, kind);
-    await application.ask(kind, at, { op: 'delete', id });
+    await remove(application, kind, at, id);
     application.plan.record.prunes = true;
     if (before.length === 0) continue;
     await application.flush(at);
