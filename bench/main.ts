@@ -17,6 +17,7 @@ import { scaling } from './sections/scaling.ts';
 import { startUp } from './sections/start.ts';
 import { tokens } from './sections/tokens.ts';
 import { tools } from './sections/tools.ts';
+import { history, watching } from './sections/watching.ts';
 
 interface Flags extends PeerFlags {
   node: string;
@@ -46,6 +47,8 @@ const SECTIONS: Record<string, (bench: Bench) => Promise<void> | void> = {
   scaling,
   tools,
   commands,
+  watching,
+  history,
   analysis: ({ node }) => void execFileSync(node, [join(BUILD, 'analysis.js')], { stdio: 'inherit' }),
 };
 
