@@ -298,6 +298,12 @@ describe('why a client of the home is offline or slow', () => {
     expect(answer.summary).toMatch(/in what was read/);
   });
 
+  test('a switch asked by itself blames no address, and says what it lacks', async () => {
+    const answer = await gw.call('diagnose', { controller: 'home-core', check: 'client', target: clientOf('nas').mac });
+    expect(answer.summary).toMatch(/in what was read/);
+    expect(answer.notes.join()).toContain('ask site:home');
+  });
+
   test('a mistaken target gets a way forward', async () => {
     await expect(why(HOME, 'labtop')).rejects.toThrow(/^not_found: .*laptop/);
     await expect(why(HOME, '00-11-22-33-44-55')).rejects.toThrow(/^not_found: .*00:11:22:33:44:55/);

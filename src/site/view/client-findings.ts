@@ -4,7 +4,7 @@ import { parseCidr } from '../../model/addresses.ts';
 import type { WatchEvent } from '../../model/readings.ts';
 import type { HealthReading, LogLine, Network } from '../../model/views.ts';
 import { describeClient } from '../names/clients.ts';
-import type { SiteClient } from './clients.ts';
+import { isPort, type SiteClient } from './clients.ts';
 import { isRandomMac } from './makers.ts';
 import { minuteOf } from './times.ts';
 
@@ -38,6 +38,8 @@ const LINES_SHOWN = 3;
 const EVENTS_SHOWN = 3;
 /** A setting changed this long before a client went may be why it did. */
 const CHANGE_WINDOW_MS = 3_600_000;
+/** FreeBSD's, the longest of the three vendors'. */
+const ARP_LIFETIME_MS = 1_200_000;
 const DROP = /disconnected|deauth|disassociat|link down/i;
 const REFUSAL =
   /DHCPNAK|no (?:address|free leases)|pool .{0,40}is empty|handshake|auth(?:entication)? fail|wrong password|rejected|conflict/i;
@@ -66,14 +68,16 @@ function* presenceFindings({ client, clients, health, fullyRead }: Evidence): Ge
   const { online, via, lastVia, lastSeen, viaController: controller, ssid } = client;
   const lastTime = lastSeen ? ` ${minuteOf(lastSeen)}` : '';
   if (online) {
-    const lost = via ? undefined : client.parts.find((part) => !part.client.online && part.client.lastVia);
+    const hasJustLeft = ({ client: own }: SiteClient['parts'][number]): boolean =>
+      !own.online && own.lastVia !== undefined && Date.now() - (own.lastSeen ?? 0) < ARP_LIFETIME_MS;
+    const lost = via ? undefined : client.parts.find(hasJustLeft);
     const where = `${via ? ` on ${via}` : ''}${ssid ? `, SSID ${ssid}` : ''}`;
     if (!lost) return yield { severity: 'ok', kind: 'link', detail: `online${where}`, controller };
     const detail = `it left ${lost.client.lastVia}; ${client.controller} still lists it, as it may for some minutes`;
     return yield { severity: 'bad', kind: 'link', detail, controller: lost.controller };
   }
   const ports = health.filter((one) => one.kind === 'port' && one.controller === controller);
-  const isCable = lastVia !== undefined && /^(?:ether|sfp|combo|qsfp)| port \d+$/.test(lastVia);
+  const isCable = lastVia !== undefined && isPort(lastVia);
   if (isCable && fullyRead.has(controller ?? '') && !ports.some(({ subject }) => subject === lastVia))
     yield {
       severity: 'bad',
@@ -124,8 +128,9 @@ function* addressFindings({ client, clients, network }: Evidence): Generator<Fin
   if (size > 0 && taken.size >= size && !leased && !reserved && !(online && ip))
     yield finding('bad', `all ${size} addresses of the DHCP pool of ${network?.name} are taken`);
   if (!online) return;
-  // A switch asked by itself knows nobody's address.
-  if (!ip && client.ips.length === 0 && !network?.dhcp && network?.addresses.length === 0) return;
+  // Only the device that serves a network knows its subnet and everybody's address.
+  const served = network?.dhcp ? network : undefined;
+  if (!ip && !served && !client.ips.some((one) => one.startsWith('169.254.'))) return;
   if (!ip)
     return yield finding(
       client.ips.some((one) => one.includes(':')) ? 'warning' : 'bad',
@@ -133,7 +138,7 @@ function* addressFindings({ client, clients, network }: Evidence): Generator<Fin
     );
   const rival = clients.find((other) => other !== client && other.online && other.ips[0] === ip);
   if (rival) yield finding('bad', `${describeClient(rival)} is online with the same address`);
-  const subnets = network?.addresses.flatMap((one) => parseCidr(one) ?? []).filter(({ family }) => family === 4) ?? [];
+  const subnets = served?.addresses.flatMap((one) => parseCidr(one) ?? []).filter(({ family }) => family === 4) ?? [];
   const own = parseCidr(ip)?.first ?? 0n;
   if (subnets.length > 0 && !subnets.some(({ first, last }) => first <= own && own <= last))
     yield finding('bad', `${ip} is outside the subnet of its network ${network?.name}`);
@@ -209,6 +214,8 @@ function* recentFindings({ client, lines, events }: Evidence): Generator<Finding
 export function clientFindings(evidence: Evidence): Finding[] {
   const isBlock = ({ kind }: Finding): boolean => kind === 'block';
   const presence = [...presenceFindings(evidence)];
+  const site = [...siteFindings(evidence)];
+  const isOutage = ({ kind, detail }: Finding): boolean => kind === 'wan' && detail.startsWith('down');
   const isCause = ({ kind }: Finding): boolean => kind === 'port';
   return [
     ...evidence.restrictions.filter(isBlock),
@@ -216,9 +223,11 @@ export function clientFindings(evidence: Evidence): Finding[] {
     ...presence.filter(isCause),
     ...addressFindings(evidence),
     ...presence.filter((finding) => !isCause(finding)),
+    // A line that is down takes its route along, which the rules would get the blame for.
+    ...site.filter(isOutage),
     ...evidence.restrictions.filter((finding) => !isBlock(finding)),
     ...qualityFindings(evidence),
-    ...siteFindings(evidence),
+    ...site.filter((finding) => !isOutage(finding)),
     ...recentFindings(evidence),
   ].sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }

@@ -24,6 +24,11 @@ export interface SiteClient extends Client {
   parts: { controller: string; client: Client }[];
 }
 
+/** Whether a `via` is a switch port rather than an access point or a radio. */
+export function isPort(via: string): boolean {
+  return /^(?:ether|q?sfp|combo)| port \d+$/.test(via);
+}
+
 function authority({ client }: SiteClient['parts'][number]): number {
   return Number(Boolean(client.leased)) * 4 + Number(Boolean(client.online)) * 2 + Number(client.ips.length > 0);
 }
@@ -53,9 +58,10 @@ function remember(client: SiteClient, controller: string, record: ClientRecord):
   const { firstSeen, lastSeen, via, name } = record;
   if (firstSeen <= (client.firstSeen ?? Infinity)) client.predates = record.predates;
   const isNewer = (lastSeen ?? 0) > (client.lastSeen ?? 0);
-  // An access point knows its clients better than the switch behind it, and the watcher may have polled that later.
-  if (via && !client.via && (!client.lastVia || (isNewer && client.viaController === controller)))
-    Object.assign(client, { lastVia: via, viaController: controller });
+  const { lastVia } = client;
+  // The switch behind an access point has its clients too, and keeps them for longer.
+  const isBetter = !lastVia || (isPort(lastVia) === isPort(via ?? '') ? isNewer : isPort(lastVia));
+  if (via && !client.via && isBetter) Object.assign(client, { lastVia: via, viaController: controller });
   completeClient(client, { name, firstSeen, lastSeen });
   if (!client.isOnlyRemembered) return;
   client.network ??= record.network;

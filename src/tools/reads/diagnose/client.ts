@@ -108,15 +108,11 @@ export async function diagnoseClient(
   );
   const rules = async (): Promise<Finding[]> => {
     const [network, ip] = [await reading, client.ips.find((one) => !one.includes(':'))];
-    // Only the device that routes its network has rules for it.
-    if (!ip || !network?.addresses.length || (!network.dhcp && members.length === 1 && !client.leased)) return [];
-    const gateway = network.addresses[0]?.split('/')[0];
-    return ruleFindings(
-      context,
-      members.length > 1 && listed.failures.length === 0 ? `site:${site}` : network.controller,
-      ip,
-      gateway,
-    ).catch((error: unknown) => {
+    if (!ip) return [];
+    const isWhole = members.length > 1 && listed.failures.length === 0;
+    const asked = isWhole ? `site:${site}` : (network?.controller ?? client.controller);
+    const gateway = network?.dhcp && network.addresses[0]?.split('/')[0];
+    return ruleFindings(context, asked, ip, gateway).catch((error: unknown) => {
       notes.push(`Without the rules: ${asGatewayError(error).message}`);
       return [];
     });

@@ -26,7 +26,7 @@ function addressOf(reading: HealthReading): string | undefined {
 }
 
 /** Whether a reading calls a client by its address alone. */
-export function lacksName(reading: HealthReading): boolean {
+function lacksName(reading: HealthReading): boolean {
   return reading.subject.startsWith(addressOf(reading) ?? '\n') || (reading.kind === 'talker' && !reading.mac);
 }
 
@@ -69,6 +69,17 @@ function wifiOutage(site: readonly Readings[]): Fields[] {
   ];
 }
 
+/** Names cost a reading of the clients, which a large fleet should be spared for rows that are left out. */
+function sitesWithClientsShown(sites: readonly Readings[][]): Readings[][] {
+  const ranked = sites.map((site) => {
+    const readings = site.flatMap(({ result }) => result.items);
+    const busiest = Math.max(0, ...readings.map((one) => (one.kind === 'talker' ? judgeHealth(one).weight : 0)));
+    return { site, busiest, hasWeak: readings.some((one) => lacksName(one) && judgeHealth(one).severity !== 'ok') };
+  });
+  ranked.sort((a, b) => b.busiest - a.busiest);
+  return ranked.filter(({ hasWeak }, at) => hasWeak || at < TALKERS_SHOWN).map(({ site }) => site);
+}
+
 function summary(wrong: readonly Fields[], fine: readonly Fields[], isWhole: boolean): string {
   const counted = Object.entries(NOUNS).flatMap(([kind, [one, many]]) => {
     const count = fine.filter((row) => row.kind === kind).length;
@@ -85,10 +96,9 @@ function summary(wrong: readonly Fields[], fine: readonly Fields[], isWhole: boo
 export async function health(context: ToolContext, selector: string | undefined, listsAll: boolean): Promise<Rows> {
   const answers = await ask(context, selector, (driver, call) => driver.health(call));
   const sites = [...bySite(answers.answers).values()];
-  const { find, notes } = await readClientFinder(
-    context,
-    inSitesWhere(answers.answers, ({ items }) => items.some(lacksName)),
-  );
+  const shown = listsAll ? answers.answers : sitesWithClientsShown(sites).flat();
+  const unnamed = inSitesWhere(shown, ({ items }) => items.some(lacksName));
+  const { find, notes } = await readClientFinder(context, unnamed);
   for (const site of sites) nameClients(site, find);
   const found = toRows(
     answers,

@@ -4,6 +4,7 @@ import type { PathStep } from '../../../analysis/access/path.ts';
 import type { Call } from '../../../model/call.ts';
 import type { Controller } from '../../../model/controller.ts';
 import type { Driver } from '../../../model/driver.ts';
+import { GatewayError } from '../../../model/errors.ts';
 import { ratesInWords } from '../../../model/rates.ts';
 import { formatSchedule } from '../../../model/schedule.ts';
 import { Member } from '../../../site/member.ts';
@@ -67,6 +68,8 @@ export async function ruleFindings(
 ): Promise<Finding[]> {
   const names = [ip, 'internet', gateway ?? 'internet'];
   const site = await readAccess(context, selector, names);
+  if (!site.answers.some(({ result }) => result.device.model.forwards))
+    throw new GatewayError('unsupported', 'no device that was asked is a router.');
   const reach = (to: string, port: string, protocol: 'tcp' | 'udp'): Promise<AccessAnswer> =>
     site.answer({ from: 0, to: names.indexOf(to), protocol, ports: parsePorts(port).ranges });
   const isShut = ({ verdict }: { verdict: string }): boolean => verdict === 'deny';
