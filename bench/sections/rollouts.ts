@@ -1,3 +1,5 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { simulators } from '../../src/simulators/index.ts';
@@ -14,7 +16,7 @@ const LATENCY_MS = 50;
 const BUDGET = Math.ceil(SITES / 40);
 /** One site in so many refuses a write in mid-change. */
 const FAULTY_EVERY = 10;
-const POLL_MS = 2_000;
+const POLL_MS = 15_000;
 
 const BASELINE = [
   ['network', { name: 'Visitors', vlan: 77, subnet: '10.250.77.0/24', isolated: true }],
@@ -44,7 +46,10 @@ async function withSites<Result>(
       `site${index}`,
       { ...entry, writable: true, tags: ['fleet'], timeout: '5m' },
     ]);
-    return await work(sites, await gateway(bench, Object.fromEntries(entries) as object));
+    const launch = await gateway(bench, Object.fromEntries(entries) as object);
+    // The watcher's first round over the fleet would count as the rollout's work.
+    appendFileSync(join(launch.cwd ?? '', 'controllers.yaml'), 'watch: false\n');
+    return await work(sites, launch);
   } finally {
     await Promise.all(sites.map((site) => site.close()));
   }

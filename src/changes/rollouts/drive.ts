@@ -156,7 +156,7 @@ export async function driveRollout(
   try {
     const { id, started_at } = change.row;
     await lease.renew({ started_at: started_at ?? Date.now() });
-    const [progress, approval] = await Promise.all([loadProgress(engine, id), engine.rows.approval(id)]);
+    const [progress, approval] = await Promise.all([loadProgress(engine, change.row), engine.rows.approval(id)]);
     const approver = approval?.decision === 'approved' ? approval.approver : undefined;
     await runOn(new RolloutRun(engine, lease, { ...change }, progress, { ...options, approver }));
   } finally {

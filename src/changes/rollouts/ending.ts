@@ -33,7 +33,12 @@ export async function endUnstarted(
 export async function concludeRollout(engine: Engine, change: StoredChange, cutoff?: Cutoff): Promise<Conclusion> {
   const { id } = change.row;
   await endUnstarted(engine, id, 'cancelled');
-  const parts = await partOutcomes(engine, change, await partsOf(engine, change), await loadProgress(engine, id));
+  const parts = await partOutcomes(
+    engine,
+    change,
+    await partsOf(engine, change),
+    await loadProgress(engine, change.row),
+  );
   const having = (...statuses: PartOutcome['status'][]): PartOutcome[] =>
     parts.filter(({ status }) => statuses.includes(status));
   const names = (among: readonly PartOutcome[]): string => some(among.map(({ controller }) => controller));

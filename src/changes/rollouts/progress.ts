@@ -1,3 +1,5 @@
+import { DamagedError } from '../../store/errors.ts';
+import type { ChangeRow } from '../../store/tables.ts';
 import type { Engine } from '../engine.ts';
 import type { Outcome } from '../plan.ts';
 
@@ -36,18 +38,14 @@ export function sealProgress({ store }: Engine, id: string, progress: Progress):
   return store.sealer.seal(`progress of ${id}`, progress);
 }
 
-export async function loadProgress({ store, rollouts }: Engine, id: string): Promise<Progress> {
+/** Without any, or with a damaged one, it starts again at the first wave, on the parts that have not begun. */
+export async function loadProgress({ store, rollouts }: Engine, { id, started_at }: ChangeRow): Promise<Progress> {
   const sealed = (await rollouts.get(id))?.sealed_progress;
-  if (sealed) return store.sealer.open<Progress>(`progress of ${id}`, sealed);
-  return {
-    wave: 1,
-    waves: {},
-    inFlight: [],
-    doing: {},
-    redone: [],
-    offline: {},
-    symptoms: {},
-    unwell: {},
-    failures: [],
-  };
+  const first = { wave: 1, waves: {}, inFlight: [], doing: {}, redone: [], offline: {}, symptoms: {}, unwell: {} };
+  const none = { ...first, failures: [], activeAt: started_at ?? undefined };
+  if (!sealed) return none;
+  return store.sealer.open<Progress>(`progress of ${id}`, sealed).catch((error: unknown) => {
+    if (error instanceof DamagedError) return none;
+    throw error;
+  });
 }

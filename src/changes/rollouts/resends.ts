@@ -7,9 +7,9 @@ import { loadProgress } from './progress.ts';
 import { storedParts } from './shape.ts';
 
 /** It is paused, or waits for an offline site or for the next wave. */
-export async function isResting(engine: Engine, { id, status }: ChangeRow): Promise<boolean> {
-  if (status !== 'running') return status === 'paused';
-  const { offline, checkAt } = await loadProgress(engine, id);
+export async function isResting(engine: Engine, row: ChangeRow): Promise<boolean> {
+  if (row.status !== 'running') return row.status === 'paused';
+  const { offline, checkAt } = await loadProgress(engine, row);
   return checkAt !== undefined || Object.keys(offline).length > 0;
 }
 

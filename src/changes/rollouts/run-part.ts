@@ -1,7 +1,7 @@
 // One try of one part, and what its end means for the rollout.
 import type { ChangeStatus } from '../../store/tables.ts';
 import { hasNothingToDo, type Plan } from '../plan.ts';
-import { load, planHash, type StoredChange } from '../records.ts';
+import { load, planHash, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { storedError } from '../reporting.ts';
 import { isAway } from '../running/device.ts';
 import { execute, type RunOptions } from '../running/execute.ts';
@@ -32,7 +32,7 @@ async function reopen(run: RolloutRun, id: string, from: ChangeStatus): Promise<
 export async function settle(run: RolloutRun, part: StoredPart, wasBrokenOff: boolean): Promise<void> {
   const { progress } = run;
   const { id } = part;
-  const { row, plan, outcome } = await load(run.engine, id);
+  const { row, plan, outcome } = await load(run.engine, id, unsealOrSalvage);
   const { status } = row;
   const error = outcome?.error;
   run.statuses.set(id, status);
@@ -108,13 +108,15 @@ function optionsFor(run: RolloutRun, { id, controller, offline }: StoredPart): R
 export async function runPart(run: RolloutRun, part: StoredPart): Promise<void> {
   const { engine, progress } = run;
   const { id } = part;
-  const stored = await load(engine, id);
+  const stored = await load(engine, id, unsealOrSalvage);
   const { plan } = stored;
   // A try stores the plan as it found it under the lock, and the hash of format 1 was taken before the upgrade.
   const isRewritten = id in progress.offline || progress.redone.includes(id) || plan.isUnjudged;
-  if (!isRewritten && planHash(engine, id, plan) !== part.hash) {
+  if (stored.damage ?? (!isRewritten && planHash(engine, id, plan) !== part.hash)) {
     progress.failures.push(part.controller);
-    return run.endPart(part, 'failed', { error: { code: 'conflict', message: 'it is not the plan that was judged.' } });
+    return run.endPart(part, 'failed', {
+      error: { code: 'conflict', message: 'its stored plan is not the one that was judged.' },
+    });
   }
   const change = await ready(run, part, stored).catch((error: unknown) => refuse(run, part, plan, error));
   if (!change) return run.save();

@@ -65,7 +65,7 @@ export async function rolloutView(
   rollout: RolloutPlan,
   parts: readonly StoredChange[],
 ): Promise<RolloutView> {
-  const progress = await loadProgress(engine, change.row.id);
+  const progress = await loadProgress(engine, change.row);
   const outcomes = await partOutcomes(engine, change, parts, progress);
   const names = new Map(storedParts(rollout).map(({ id, controller }) => [id, controller]));
   const planned = parts.filter(({ plan }) => !hasNothingToDo(plan));

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import { BRAKES } from '../../store/rollout-rows.ts';
-import { load } from '../records.ts';
+import { load, unsealOrSalvage } from '../records.ts';
 import { newSymptoms } from './health.ts';
 import type { RolloutRun } from './rollout-run.ts';
 import { runPart } from './run-part.ts';
@@ -46,7 +46,11 @@ export async function checkWave(run: RolloutRun): Promise<void> {
   const { engine, progress } = run;
   run.tell('checking its sites');
   const check = async ({ id, controller }: StoredPart): Promise<void> => {
-    const found = await newSymptoms(engine, (await load(engine, id)).plan, progress.symptoms[id] ?? []);
+    const found = await newSymptoms(
+      engine,
+      (await load(engine, id, unsealOrSalvage)).plan,
+      progress.symptoms[id] ?? [],
+    );
     if (found.length === 0) return;
     progress.unwell[id] = found.join(', ');
     progress.failures.push(controller);
