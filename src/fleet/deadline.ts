@@ -1,9 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import { allowances, type Call } from '../model/call.ts';
 import { GatewayError } from '../model/errors.ts';
+import { isBackground } from './background.ts';
 
 // A client gives up on a call after about a minute. Other work can outwait several windows of a rate limit.
 const LONGEST_PAUSE_MS = { attended: 40_000, unattended: 300_000 };
+
+const firstPausedAt = new WeakMap<AbortSignal, number>();
+
+/** How long ago a rate limit first held up the caller with this signal, whose client has been waiting since. */
+export function heldUpMs(signal: AbortSignal | undefined): number {
+  const since = signal && firstPausedAt.get(signal);
+  return since === undefined ? 0 : performance.now() - since;
+}
 
 export function silenceMessage(device: string, timeoutMs: number): string {
   return `${device} did not answer within ${timeoutMs / 1000} s. Try again, or raise its "timeout".`;
@@ -45,10 +54,11 @@ export function withDeadline<Result>(
       const message = `${device} takes only so many requests a minute, and they are used up. Try again shortly.`;
       stop(new GatewayError('rate_limited', message, { inDoubt: isFinishing }));
     };
+    const rank = isFinishing ? 'finishing' : isBackground(outer) ? 'background' : 'asked';
     // Two clocks, of which one runs at a time.
     const left = {
       work: timeoutMs - spentMs,
-      pause: LONGEST_PAUSE_MS[outer && !isFinishing ? 'attended' : 'unattended'],
+      pause: LONGEST_PAUSE_MS[outer && rank === 'asked' ? 'attended' : 'unattended'],
     };
     let timer = setTimeout(silent, left.work);
     let since = performance.now();
@@ -64,10 +74,11 @@ export function withDeadline<Result>(
       if (hasFailed) timer.unref();
     };
     const pause = (turn: Promise<void>): Promise<void> => {
+      if (outer && !firstPausedAt.has(outer)) firstPausedAt.set(outer, performance.now());
       if (waits++ === 0) switchClocks(true);
       return turn.finally(() => --waits === 0 && switchClocks(false));
     };
-    allowances.set(deadline.signal, { isFinishing, pause });
+    allowances.set(deadline.signal, { rank, pause });
 
     if (outer?.aborted) return cancel();
     if (outer) setMaxListeners(0, outer);

@@ -11,8 +11,8 @@ export interface Call {
 
 /** How a call stands towards a device's rate limit. */
 export interface Allowance {
-  /** It belongs to a change that has begun to write, and must get to its end or back. */
-  isFinishing: boolean;
+  /** `finishing`: of a change that has begun to write, and must get to its end or back. `background`: nobody asked. */
+  rank: 'finishing' | 'asked' | 'background';
   /** Waits for the limit. That is no silence of the device, so the deadline stands still meanwhile. */
   pause(turn: Promise<void>): Promise<void>;
 }

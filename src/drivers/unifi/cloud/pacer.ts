@@ -1,14 +1,17 @@
 import { allowances, type Call } from '../../../model/call.ts';
 
-/** The connector takes 100 requests a minute for each console, counted as they arrive, which may be bunched. */
-export const PACE = { requests: 95, reserve: 30, windowMs: 60_000 };
+/**
+ * The connector takes 100 requests a minute for each console, counted as they arrive, which may be bunched. A rank may
+ * send while fewer than its share have left, so polls leave room for a plan, and plans for a rollback.
+ */
+export const PACE = { shares: { finishing: 95, asked: 65, background: 35 }, windowMs: 60_000 };
 
 interface Waiter {
-  isFinishing: boolean;
+  share: number;
   go(): void;
 }
 
-/** Keeps one console's requests within its limit. Only a change that has begun to write may use the reserve. */
+/** Keeps one console's requests within its limit. */
 export class Pacer {
   #sentAt: number[] = [];
   #closedUntil = 0;
@@ -31,7 +34,7 @@ export class Pacer {
         signal.removeEventListener('abort', leave);
         resolve();
       };
-      const waiter = { isFinishing: allowance?.isFinishing ?? false, go };
+      const waiter = { share: PACE.shares[allowance?.rank ?? 'asked'], go };
       signal.addEventListener('abort', leave);
       this.#waiting.add(waiter);
       this.#serve();
@@ -44,8 +47,8 @@ export class Pacer {
     this.#closedUntil = Math.max(this.#closedUntil, performance.now() + ms);
   }
 
-  #opensAt({ isFinishing }: Waiter): number {
-    const oldest = this.#sentAt.at(-(PACE.requests - (isFinishing ? 0 : PACE.reserve))) ?? -Infinity;
+  #opensAt({ share }: Waiter): number {
+    const oldest = this.#sentAt.at(-share) ?? -Infinity;
     return Math.max(oldest + PACE.windowMs, this.#closedUntil);
   }
 
@@ -53,13 +56,13 @@ export class Pacer {
     clearTimeout(this.#timer);
     const now = performance.now();
     let next = Infinity;
-    for (const waiter of [...this.#waiting].sort((a, b) => Number(b.isFinishing) - Number(a.isFinishing))) {
+    for (const waiter of [...this.#waiting].sort((a, b) => b.share - a.share)) {
       const opensAt = this.#opensAt(waiter);
       if (opensAt > now) {
         next = Math.min(next, opensAt);
         continue;
       }
-      this.#sentAt = [...this.#sentAt.slice(1 - PACE.requests), now];
+      this.#sentAt = [...this.#sentAt.slice(1 - PACE.shares.finishing), now];
       this.#waiting.delete(waiter);
       waiter.go();
     }
