@@ -6,6 +6,7 @@ import { build, type Plugin } from 'esbuild';
 import { CODE_TERMS } from '../src/cli/verify/recording/code-terms.ts';
 import { makerTable, REGISTRY_FILE } from '../src/site/view/maker-table.ts';
 import { recordBundledLibraries } from './bundled-libraries.ts';
+import { keepOidcClassNames } from './class-names.ts';
 import { englishOnlyZod, requireExternals } from './lean-imports.ts';
 
 const outdir = resolve(process.argv[2] ?? 'dist');
@@ -43,7 +44,13 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  plugins: [requireExternals(Object.keys(manifest.dependencies)), englishOnlyZod, builtInCodeTerms, packedMakers],
+  plugins: [
+    requireExternals(Object.keys(manifest.dependencies)),
+    englishOnlyZod,
+    keepOidcClassNames,
+    builtInCodeTerms,
+    packedMakers,
+  ],
   metafile: true,
   minifyWhitespace: true,
   minifySyntax: true,
