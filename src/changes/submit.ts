@@ -100,6 +100,8 @@ async function asResend(
   const { retimes = [], restores, undoes, steps = [] } = planning.status === 'fulfilled' ? planning.value.plan : {};
   // A restore or an undo is planned from all that is there now, not only from the rows that it wrote the last time.
   if (retimes.length > 0 || ((restores ?? undoes) && steps.length > 0)) return undefined;
+  // So is a site file, whose steps alone say what they do.
+  if (steps.some(({ does }) => does)) return undefined;
   const earlier = await justApplied(engine, fingerprint);
   if (!earlier) return undefined;
   if (planning.status === 'fulfilled' && steps.length === 0) {
