@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { simulators } from '../../src/simulators/index.ts';
 import type { Simulator } from '../../src/simulators/shared/simulator.ts';
 import { cost, printTable, repeat, type Row } from '../harness/figures.ts';
-import { type Launch, type Running, start, withServer } from '../harness/server.ts';
+import { type Launch, type Running, withServer } from '../harness/server.ts';
 import { type Bench, gateway } from '../harness/subjects.ts';
 import { cpuMs, memoryMb } from '../harness/usage.ts';
 import { tokensIn } from './tokens.ts';
@@ -114,19 +114,18 @@ async function underFaults(sites: Simulator[], launch: Launch): Promise<Row[]> {
     'Faulty sites tried': struck.size,
     ...census(sites, before),
   });
-  const victim = await start(launch);
-  const { id } = await planBaseline(victim);
-  await ask(victim, 'apply_change', { id, wait: '1s', max_failures: BUDGET });
-  const stopped = stage(`a budget of ${BUDGET}`, await atRest(victim, id));
-
-  for (const site of sites) site.faults.clear();
-  const killed = new Promise<void>((resolve) => {
-    const onStrike = (): void => resolve(void process.kill(victim.pid, 'SIGKILL'));
-    sites.at(-SITES / FAULTY_EVERY)?.faults.inject({ kind: 'hang_after', on: 'write', skip: 2, onStrike });
+  const { id, stopped } = await withServer(launch, async (victim) => {
+    const plan = await planBaseline(victim);
+    await ask(victim, 'apply_change', { id: plan.id, wait: '1s', max_failures: BUDGET });
+    const atBudget = stage(`a budget of ${BUDGET}`, await atRest(victim, plan.id));
+    for (const site of sites) site.faults.clear();
+    await new Promise<void>((resolve) => {
+      const onStrike = (): void => resolve(void process.kill(victim.pid, 'SIGKILL'));
+      sites.at(-SITES / FAULTY_EVERY)?.faults.inject({ kind: 'hang_after', on: 'write', skip: 2, onStrike });
+      ask(victim, 'apply_change', { id: plan.id, action: 'resume' }).catch(() => undefined);
+    });
+    return { id: plan.id, stopped: atBudget };
   });
-  void ask(victim, 'apply_change', { id, action: 'resume' }).catch(() => undefined);
-  await killed;
-  await victim.stop();
   const dead = stage('resumed, then kill -9', { id, status: '', counts: {} });
   return withServer(launch, async (server) => [stopped, dead, stage('restarted', await atRest(server, id))]);
 }
