@@ -1,9 +1,10 @@
 import type { Duplex } from 'node:stream';
-import { hasCode } from '../../../model/errors.ts';
+import { GatewayError, hasCode, messageOf } from '../../../model/errors.ts';
 import { connect, type Connection } from '../ssh/connect.ts';
 import { untilAborted } from '../until-aborted.ts';
 import type { Destination, Stream } from './dial.ts';
-import { type JumpHost, routeKey } from './route.ts';
+import { hostAndPort, type JumpHost, routeKey } from './route.ts';
+import { cannotConnect } from './socket.ts';
 
 // Below the deadlines of those who wait for it, so that they learn which hop is silent.
 const LOGIN_TIMEOUT_MS = 8000;
@@ -54,7 +55,8 @@ function leave(login: Login): void {
 
 export async function throughJump(jump: JumpHost, to: Destination, signal: AbortSignal): Promise<Stream> {
   const key = routeKey({ jump });
-  const login = (to.afresh ? undefined : joinable.get(key)) ?? logIn(jump, to, key);
+  const joined = to.afresh ? undefined : joinable.get(key);
+  const login = joined ?? logIn(jump, to, key);
   login.users++;
   let socket: Duplex | undefined;
   let isClosed = false;
@@ -67,7 +69,7 @@ export async function throughJump(jump: JumpHost, to: Destination, signal: Abort
     const { client } = await login.connection;
     const forwarded = new Promise<Duplex>((resolve, reject) => {
       client.forwardOut('127.0.0.1', 0, to.host, to.port, (error, stream) => {
-        if (error) return reject(new Error(error.message.replace('(SSH) Channel open failure: ', '') || 'refused'));
+        if (error) return reject(error);
         socket = stream.on('error', close).on('close', close);
         return isClosed ? close() : resolve(stream);
       });
@@ -75,6 +77,12 @@ export async function throughJump(jump: JumpHost, to: Destination, signal: Abort
     return { socket: await untilAborted(forwarded, signal), close };
   } catch (error) {
     close();
-    throw error === signal.reason ? new Error('no answer') : error;
+    if (error instanceof GatewayError) throw error;
+    if (error === signal.reason) throw new Error('no answer');
+    // Only the jump host's own refusal has a reason. Anything else means that the login has ended.
+    if ('reason' in (error as Error))
+      throw new Error(messageOf(error).replace('(SSH) Channel open failure: ', '') || 'refused');
+    if (joined) return throughJump(jump, { ...to, afresh: true }, signal);
+    throw cannotConnect(`the jump host ${hostAndPort(jump)}`, error, 'It closed the connection after the login.');
   }
 }
