@@ -34,7 +34,7 @@ const during = ({ from, to }: typeof UPLINK_FAILED, hoursAgo: number): boolean =
 /** Evenings are busy, and the first client of a site sends its backup out each night. */
 function bytesOf({ mac }: Client, isFirst: boolean, at: number): Bytes {
   const hour = new Date(at).getHours();
-  const appetite = 400 * MB * fractionOf(mac) ** 4 * (hour >= 18 ? 3 : hour < 7 ? 0.05 : 1);
+  const appetite = 400 * MB * (0.02 + fractionOf(mac) ** 2) * (hour >= 18 ? 3 : hour < 7 ? 0.05 : 1);
   const down = Math.round(appetite * (0.5 + fractionOf(`${mac} ${at}`)));
   return [down, Math.round(down / 12) + (isFirst && hour >= 1 && hour < 4 ? 2_000 * MB : 0)];
 }
@@ -53,7 +53,7 @@ function playSite(devices: readonly Device[], now: number): void {
     clients.slice(-NEWCOMERS_JOINED.length).map(({ mac }, index) => [mac, NEWCOMERS_JOINED[index]]),
   );
   const keepMs = Infinity;
-  const unlucky = devices.at(-1);
+  const unlucky = devices.length > 1 ? devices.at(-1) : undefined;
   const counted: Sums = new Map();
   const counter = (key: string): Bytes => (counted.get(key) as Bytes | undefined) ?? [0, 0];
 

@@ -93,7 +93,7 @@ function restoreDatabase(file: string): void {
 }
 
 describe.each(['database', 'export'])('from its %s', (source) => {
-  async function upgraded(background = false) {
+  async function upgraded(background = false, watch: object | false = false) {
     const sims = await devices();
     const directory = quickDirectory();
     const file = storeFile(join(directory, 'state'));
@@ -113,7 +113,7 @@ describe.each(['database', 'export'])('from its %s', (source) => {
 
     const entry = (name: keyof typeof sims, tags: string[]) => ({ ...sims[name].entry, writable: true, tags });
     const controllers = { fw: entry('fw', []), rt: entry('rt', ['pair']), ui: entry('ui', ['pair']) };
-    const gw = await startGateway({ controllers }, { directory, env, background });
+    const gw = await startGateway({ controllers, watch }, { directory, env, background });
     onTestFinished(async () => {
       await gw.close();
       rmSync(directory, { recursive: true });
@@ -121,6 +121,15 @@ describe.each(['database', 'export'])('from its %s', (source) => {
     const approve = async (id: string) => (await gw.runtime.changes()).approvals.approve({ caller: APPROVER }, id);
     return { ...sims, gw, directory, approve };
   }
+
+  test.runIf(source === 'database')('history begins, and takes nothing from before for news', async () => {
+    const { gw } = await upgraded(false, {});
+    const watcher = await gw.runtime.watcher();
+    await watcher.runDue();
+    expect(watcher.metrics().find(({ name }) => name.endsWith('_up'))?.values).toHaveLength(3);
+    expect(await gw.rows('get_history', { controller: '*' })).toEqual([]);
+    expect(await gw.rows('list_changes')).toHaveLength(7);
+  });
 
   test('every change and backup opens, and what was applied is undone without a person', async () => {
     const { gw, fw, rt, ui, directory } = await upgraded();

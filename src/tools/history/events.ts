@@ -1,6 +1,7 @@
 import { type Controller, siteOf } from '../../model/controller.ts';
 import { WATCH_EVENTS } from '../../model/readings.ts';
 import type { Fields } from '../../model/values.ts';
+import { isRandomMac } from '../../site/view/makers.ts';
 import type { History, Period } from '../../watch/history/history.ts';
 import type { HistoryEvent } from '../../watch/history/states.ts';
 import type { Rows } from '../pager.ts';
@@ -28,7 +29,9 @@ function toRow(event: HistoryEvent, names: ReadonlyMap<string, string>): Fields 
   const { at, controller, subject, detail, mac, ip, network, by, changes, backup } = event;
   const isClient = event.event === 'new_client' && mac !== undefined;
   const name = isClient && subject === mac ? names.get(mac) : undefined;
-  const facts = isClient ? [(name ?? subject) !== mac && mac, ip, network && `on ${network}`, detail] : [detail];
+  const facts = isClient
+    ? [(name ?? subject) !== mac && mac, isRandomMac(mac) && 'random MAC', ip, network && `on ${network}`, detail]
+    : [detail];
   return {
     time: spellTime(at),
     controller,

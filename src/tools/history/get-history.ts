@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { controller, oneOf, paging, query, text } from '../arguments.ts';
 import { defineTool } from '../tool.ts';
 
-const ROWS_SHOWN = 12;
+const ROWS_SHOWN = 10;
 
 export const getHistory = defineTool({
   name: 'get_history',

@@ -10,7 +10,7 @@ import type { ConfigObject, Outline } from '../../model/writer.ts';
 import { redactText } from '../../privacy/secret-text.ts';
 import { Member } from '../../site/member.ts';
 import { BaselineRows } from '../../store/baseline-rows.ts';
-import { HistoryRows } from '../../store/history-rows.ts';
+import { type GatewayChange, HistoryRows } from '../../store/history-rows.ts';
 import type { Store } from '../../store/store.ts';
 import type { WatchDeps } from '../dependencies.ts';
 import type { DeviceLog } from '../history/device-log.ts';
@@ -32,6 +32,8 @@ const SNAPSHOT = 'snapshot';
 const ENTRIES_KEPT = 50;
 /** Devices note times to the second. */
 const RECORD_SLACK_MS = 1_000;
+/** Changes are told apart by their ids, since the clocks of replicas differ. */
+const CLOCK_SLACK_MS = 3_600_000;
 
 const entryOf = ({ at, by }: ConfigEdit): string => `${at} ${by}`;
 
@@ -40,6 +42,11 @@ function rowChanges(older: Outline, newer: Outline): RowChange[] {
   const byLabel = new Map(hunks.map((hunk) => [subjectOf(hunk), [] as ConfigObject[]]));
   for (const object of [...older.objects, ...newer.objects]) byLabel.get(labelOf(object))?.push(object);
   return hunks.map((hunk) => ({ hunk, objects: byLabel.get(subjectOf(hunk)) ?? [] }));
+}
+
+/** A device writes its version and empty sections into its configuration by itself. */
+function isEdit({ hunk, objects }: RowChange): boolean {
+  return objects.some(({ key }) => key) || !hunk.lines.every((line) => /^[+-] version: /.test(line));
 }
 
 /** What the account may not read is no reason to miss a change. */
@@ -72,21 +79,23 @@ export class ConfigWatch {
     const certificates = await this.#read(log, (driver, call) => driver.certificates(call)).catch(unlessRefused);
     const { outline } = await readDevice(this.#deps.fleet, log.controller, true, this.#signal);
     const digest = this.#store.sealer.hash(essenceOf(outline));
+    const recent = await this.#rows.changesTo(log.device, (last?.checkedAt ?? checkedAt) - CLOCK_SLACK_MS);
+    const changes = last ? recent.filter(({ id }) => !last.changes?.includes(id)) : [];
     // Before the backup too, which could clear away the file of a change's own.
     if (!(await isUntouched())) return false;
-    const changed = digest === last?.digest ? undefined : await this.#follow(log, outline);
-    const changes = last && !changed?.events.length ? await this.#rows.changesTo(log.device, last.checkedAt) : [];
+    const changed = digest === last?.digest ? undefined : await this.#follow(log, outline, changes);
     if (changed && !(await isUntouched())) return false;
 
     for (const event of changed?.events ?? []) log.raise(event);
     // One change that left no trace, such as a reboot, changed no configuration.
-    if (changes.length > 1) log.raise(gatewayEvent([], changes, Date.now()));
+    if (changes.length > 1 && !changed?.events.length) log.raise(gatewayEvent([], changes, Date.now()));
     if (changed) log.write(changed.write);
     const isAudited = (last?.isAudited ?? false) && !changed;
     log.set('config', {
       checkedAt,
       digest: changed?.digest ?? digest,
       writtenAt,
+      changes: recent.map(({ id }) => id),
       certificates,
       findings: last?.findings ?? {},
       isAudited,
@@ -105,11 +114,18 @@ export class ConfigWatch {
   async #follow(
     log: DeviceLog,
     glimpsed: Outline,
+    changes: GatewayChange[],
   ): Promise<{ digest: string; events: DeviceEvent[]; write: Parameters<DeviceLog['write']>[0] } | undefined> {
     const { device, controller } = log;
     const last = log.states.config;
     const before = last && (await this.#rows.secretState<Snapshot>(device, SNAPSHOT));
-    if (before && compare(before.outline, glimpsed).hunks.length === 0) return undefined;
+    if (before && compare(before.outline, glimpsed).hunks.length === 0) {
+      // What can be read for the first time is no edit, but its edits count from now on.
+      const outline = completed(before.outline, glimpsed);
+      if (outline === before.outline) return undefined;
+      const write = await this.#rows.sealSecretState(device, SNAPSHOT, { ...before, outline });
+      return { digest: this.#store.sealer.hash(essenceOf(glimpsed)), events: [], write };
+    }
 
     // The backup is a second reading, so a fetch that was cut off once is not taken for a deletion.
     const { backups } = await this.#deps.changes();
@@ -132,17 +148,19 @@ export class ConfigWatch {
     let events: DeviceEvent[] = [];
     if (last && before) {
       const since = last.checkedAt;
-      const changes = await this.#rows.changesTo(device, since);
       const unsettled = await baselines.unsettled(device);
-      events = eventsOfEdits(describeEdits(before.objects, objects, rows, controller.vendor.hostNames ?? {}), {
-        since,
-        now: Date.now(),
-        changes,
-        recorded: recorded.filter(
-          (edit) => (edit.at ?? 0) >= since - RECORD_SLACK_MS && !before.recorded.includes(entryOf(edit)),
-        ),
-        drift: changes.some(({ id }) => unsettled.includes(id)) ? undefined : { was: before.drifted, is: drifted },
-      });
+      events = eventsOfEdits(
+        describeEdits(before.objects, objects, rows.filter(isEdit), controller.vendor.hostNames ?? {}),
+        {
+          since,
+          now: Date.now(),
+          changes,
+          recorded: recorded.filter(
+            (edit) => (edit.at ?? 0) >= since - RECORD_SLACK_MS && !before.recorded.includes(entryOf(edit)),
+          ),
+          drift: changes.some(({ id }) => unsettled.includes(id)) ? undefined : { was: before.drifted, is: drifted },
+        },
+      );
     }
     const snapshot: Snapshot = {
       outline: before ? completed(outline, before.outline) : outline,

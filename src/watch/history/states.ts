@@ -54,6 +54,8 @@ export interface ConfigState {
   digest: string;
   /** When a change last wrote to the device, as of that poll and by the database's clock. */
   writtenAt: number;
+  /** The gateway's recent changes, which are accounted for. */
+  changes?: string[];
   certificates?: { name: string; expiresAt: number }[];
   /** By check: what the last audit found. A check that has yet to run has no entry. */
   findings: Record<string, string[]>;
