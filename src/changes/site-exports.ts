@@ -1,6 +1,7 @@
 // A site's exports are kept among the backups, so that they are there when its devices are not.
 import type { Fleet } from '../fleet/fleet.ts';
 import { type Controller, siteOf } from '../model/controller.ts';
+import { hasCode } from '../model/errors.ts';
 import { Secret } from '../model/values.ts';
 import type { SiteExport } from '../site/file/export.ts';
 import type { BackupRows } from '../store/backup-rows.ts';
@@ -28,7 +29,15 @@ export async function readExport(fleet: Fleet, site: readonly Controller[], sign
   const memory = {};
   return exportSite(
     site.map((controller) => new Member(controller, (work) => fleet.read(controller, work, { signal, memory }))),
-    async ({ controller }) => (await readDevice(fleet, controller, true, signal)).outline,
+    ({ controller }) =>
+      readDevice(fleet, controller, true, signal).then(
+        ({ outline }) => outline,
+        (error: unknown) => {
+          // An account may read every object and still get no backup.
+          if (hasCode(error, 'forbidden')) return { objects: [], unread: ['all other resources'] };
+          throw error;
+        },
+      ),
   );
 }
 

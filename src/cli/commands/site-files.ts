@@ -10,8 +10,14 @@ Exit codes:
   2  with --dry-run: a site differs from the file
   3  the change waits for a person or for its time, or is paused`;
 
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 function withSaved(command: Command): Command {
-  return command.option('--saved [id]', 'take the site from its last saved export, or an earlier one');
+  return command
+    .option('--saved', 'take the site from its last saved export')
+    .option('--saved-id <id>', 'or from an earlier one');
 }
 
 export function register(program: Command): void {
@@ -27,7 +33,7 @@ export function register(program: Command): void {
     .requiredOption('--to <selector>', 'site:NAME, tag:NAME or a controller')
     .option('--dry-run', 'show the plan, and change nothing')
     .option('--prune', 'remove unlisted objects of the kinds that the file lists; always waits for a person')
-    .option('--port <from=to...>', 'map a port of the file to one of the site, or to none')
+    .option('--port <from=to>', 'map a port of the file to one of the site, or to none; repeatable', collect)
     .option('--skip-unsupported', 'leave out what a site cannot hold, and say so')
     .option('--set-secrets', 'write the file’s secrets also to objects that exist')
     .option('--start-at <time>', 'start at this time')

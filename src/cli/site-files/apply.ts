@@ -43,9 +43,14 @@ async function whole(client: Client, first: ChangeResult): Promise<ChangeResult>
   return { ...first, outcomes, steps: pages.flatMap(({ steps }) => steps), next_cursor: undefined };
 }
 
+/** A rollout also runs, for hours, while only its offline sites are left. */
+function isAtWork({ status, counts = {} }: ChangeResult): boolean {
+  return status === 'running' && (!counts.offline || Boolean(counts.planned ?? counts.running));
+}
+
 async function follow(client: Client, first: ChangeResult, waits: boolean): Promise<ChangeResult> {
   let [result, told] = [first, ''];
-  while (result.status === 'running' || (waits && WAITING.includes(result.status))) {
+  while (waits ? ['running', ...WAITING].includes(result.status) : isAtWork(result)) {
     const news = [`${result.id}: ${result.status}`, countsInWords(result), result.link].filter(Boolean).join('; ');
     if (news !== told) console.error(printable((told = news)));
     await sleep(POLL_MS);

@@ -17,7 +17,7 @@ export async function resultOf<Result>(
   client: Client,
   tool: string,
   args: Record<string, unknown>,
-  reword = (text: string): string => text,
+  reword = (text: string): string => text.replace('The id "saved" gives', '--saved gives'),
 ): Promise<Result> {
   const { text, result } = await callTool(client, tool, args);
   if (!result) throw new ConfigError(reword(printable(text)));

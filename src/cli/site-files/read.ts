@@ -7,7 +7,8 @@ import { printable } from '../result-text.ts';
 import { allPages, withGateway } from './pages.ts';
 
 export interface ReadFlags extends ClientFlags {
-  saved?: string | true;
+  saved?: boolean;
+  savedId?: string;
   json?: boolean;
 }
 
@@ -18,9 +19,12 @@ const DIFFERS = 2;
 async function readTable(
   client: Client,
   args: object,
-  { saved }: ReadFlags,
+  { saved, savedId }: ReadFlags,
 ): Promise<{ rows: Row[]; notes: string[] }> {
-  const pages = await allPages<Table>(client, 'read_resource', { ...args, id: saved === true ? 'saved' : saved });
+  const pages = await allPages<Table>(client, 'read_resource', {
+    ...args,
+    id: savedId ?? (saved ? 'saved' : undefined),
+  });
   const notes = [...new Set(pages.flatMap((page) => page.notes ?? []))];
   // Another replica may have answered a later page from a reading of its own.
   if (pages.some(({ total }) => total !== pages[0].total))

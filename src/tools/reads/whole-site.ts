@@ -36,6 +36,11 @@ async function readSaved(context: ToolContext, first: Controller, id: string): P
   // A saved export shows all devices of its site.
   if (context.select(`site:${name}`).length < wholeSite(context.fleet, first).length)
     throw new GatewayError('forbidden', 'a saved export takes a token for the whole site.');
+  if (context.caller.pseudonyms)
+    throw new GatewayError(
+      'forbidden',
+      'a saved export may name hosts that have no pseudonym, so this token does not get it.',
+    );
   const { rows } = (await context.changes()).backups;
   const all = await savedExports(rows, first);
   const row = /^saved$/i.test(id) ? all[0] : all.find((one) => one.id === id.toLowerCase());
