@@ -4,6 +4,7 @@ import { generate } from 'selfsigned';
 import ssh2 from 'ssh2';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { loadSiteFile } from '../../src/cli/site-files/load.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { readSettings } from '../../src/config/settings.ts';
 import { mintToken } from '../../src/config/tokens.ts';
@@ -15,11 +16,13 @@ import { examples, withFingerprints } from './pages.ts';
 const FOREIGN = ['mcp_servers', 'scrape_configs'];
 const { cert } = await generate([{ name: 'commonName', value: 'authority' }]);
 
+const isSiteFile = ({ text }: { text: string }) => text.includes('site.schema.json');
+
 /** The config file in an example, which may be the chart's values. */
 function configIn(page: string, text: string): any {
   const document = parse(withFingerprints(text), { merge: true });
   if (page === 'docs/kubernetes.md') return { controllers: document.controllers, ...document.config };
-  return FOREIGN.some((key) => key in document) ? undefined : document;
+  return isSiteFile({ text }) || FOREIGN.some((key) => key in document) ? undefined : document;
 }
 
 function secretFor(key: string): string {
@@ -77,6 +80,13 @@ test.each(configs)('the config at $page:$line loads', ({ config }) => {
   provide(config, '', cwd, env);
   writeFileSync(join(cwd, 'controllers.yaml'), stringify({ ...surroundings(config), ...config }));
   expect(() => loadConfig({ settings: readSettings(env, cwd), env, cwd, vendors })).not.toThrow();
+});
+
+test.each(examples('yaml').filter(isSiteFile))('the site file at $page:$line loads', ({ text }) => {
+  const cwd = scratchDirectory();
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  writeFileSync(join(cwd, 'site.yaml'), text.replaceAll(/\{ env: \w+ \}/g, 'a-passphrase'));
+  expect(() => loadSiteFile(join(cwd, 'site.yaml'))).not.toThrow();
 });
 
 test.each(examples('json'))('the JSON at $page:$line parses', ({ text }) => {

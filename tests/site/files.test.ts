@@ -79,6 +79,20 @@ test('a block that has to get ahead of a new allow keeps its own exceptions', as
   await b.passes(['10.71.0.9 > 10.71.0.1 udp 53: yes', '10.71.0.9 > 10.71.0.1 tcp 443: no']);
 });
 
+test('a file that is applied again at once repairs what was edited in between', async () => {
+  const b = await bench({ box: startRouteros() });
+  const file = fileOp({
+    dns_record: [
+      { name: 'nas.lan', value: '10.1.1.100' },
+      { name: 'new.lan', value: '10.1.1.7' },
+    ],
+  });
+  await b.apply(file);
+  await b.sim.run('/ip dns static set [find name=nas.lan] address=10.1.1.66');
+  await b.apply(file);
+  expect(b.text()).not.toContain('10.1.1.66');
+});
+
 test('one file with variables goes to every site of a tag, and a missing variable stops all', async () => {
   const tagged = async (starting: Promise<any>) => {
     const sim = await starting;
@@ -217,4 +231,17 @@ test('a file past a limit is refused before anything is planned', async () => {
   expect(b.sim.traffic.requests).toBe(0);
   await expect(b.change(blocks(1001))).rejects.toThrow(/1001 objects of the file are new here, and the limit is 1000/);
   expect(b.sim.traffic.writes).toBe(0);
+});
+
+test('a file of 1,000 objects is applied, exported and pruned', async () => {
+  const b = await bench({ box: startOpnsense() });
+  const file = {
+    dns_record: Array.from({ length: 50 }, (_, n) => ({ name: `host${n}.home.arpa`, value: `10.1.1.${n + 2}` })),
+    domain_block: Array.from({ length: 950 }, (_, n) => ({ domain: `ads${n}.example` })),
+  };
+  await b.apply(fileOp(file));
+  expect(b.text().match(/\bads\d+\.example/g)).toHaveLength(950);
+  expect((await b.change(fileOp(await exported(b, 'box'), { prune: true }))).status).toBe('unchanged');
+  await b.approve(await b.change(fileOp({ domain_block: file.domain_block.slice(0, 900) }, { prune: true })));
+  expect(b.text().match(/\bads\d+\.example/g)).toHaveLength(900);
 });
