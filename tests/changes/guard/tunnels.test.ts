@@ -92,3 +92,20 @@ test("through the cloud, the console itself is the tunnel's host", async () => {
   expect(await cuts(blockClient('laptop'))).toBe(false);
   expect(await cuts(block('LAN', 2222))).toBe(false);
 });
+
+test("OPNsense's state table shows the host of the tunnel", async () => {
+  const [sim, hop]: any[] = [await simulated('opnsense'), await startHop('http')];
+  const host = sim.firewall.hosts.find(({ ip }) => ip === PRINTER.ip);
+  const remotePort = new URL(sim.entry.url).port;
+  sim.firewall.connections.push({ id: 'ab', host, port: '50000', remote: '10.1.1.1', remotePort, protocol: 'tcp' });
+  const { cuts } = await start(behind(sim.entry, hop.route));
+  expect([await cuts(blockClient('printer')), await cuts(block('LAN', 41_641, 'udp'))]).toEqual([true, true]);
+  expect([await cuts(blockClient('laptop')), await cuts(block('IoT', 41_641, 'udp'))]).toEqual([false, false]);
+});
+
+test("RouterOS's logins show the host of the tunnel", async () => {
+  const [sim, hop] = [await simulated('routeros'), await startHop('http')];
+  const { cuts, preview } = await start(behind(sim.entry, hop.route));
+  expect([await cuts(block('LAN', 41_641, 'udp')), await cuts(block('IoT', 41_641, 'udp'))]).toEqual([true, false]);
+  expect(JSON.stringify(await preview(block('LAN', 41_641, 'udp')))).not.toContain('tunnel_hosts');
+});
