@@ -1,3 +1,4 @@
+import { heldUpMs } from '../fleet/deadline.ts';
 import type { Claim } from '../store/leases.ts';
 import type { Engine } from './engine.ts';
 import type { Plan } from './plan.ts';
@@ -20,8 +21,9 @@ export async function awaitChange(engine: Engine, id: string, { signal }: Watche
   if (running && !signal?.aborted) {
     let stop = (): void => undefined;
     const stopped = new Promise<void>((resolve) => (stop = resolve));
+    const waitMs = Math.max(engine.config().changes.wait - heldUpMs(signal), 0);
     // A command has nobody to hand a running change to.
-    const timer = engine.background ? setTimeout(stop, engine.config().changes.wait) : undefined;
+    const timer = engine.background ? setTimeout(stop, waitMs) : undefined;
     signal?.addEventListener('abort', stop);
     await Promise.race([running, stopped]).finally(() => {
       clearTimeout(timer);
