@@ -97,6 +97,6 @@ test('a block on a tag reaches each device that can do it, and an offline site s
   expect(stateOf('fw')).toContain('ads.example');
   expect(stateOf('office')).toContain('ads.example');
   expect(stateOf('cabin') + stateOf('core')).not.toContain('ads.example');
-  expect(reply.content[0].text).toMatch(/cabin.*unreachable/);
+  expect(reply.content[0].text).toMatch(/cabin.*offline/);
   expect(reply.content[0].text).toMatch(/core.*skipped|skipped.*core/);
 });
