@@ -77,6 +77,7 @@ export class Metrics {
     this.#devices = read;
   }
 
+  /** From now on, every counter is shown at zero before its first count. */
   expectCalls(tools: readonly { name: string; effect: string }[]): void {
     this.#tools = tools;
   }
@@ -127,6 +128,7 @@ export class Metrics {
   }
 
   #expectAll(): void {
+    if (this.#tools.length === 0) return;
     for (const { name, effect } of this.#tools) {
       this.#latency.expect(name);
       const outcomes = ['ok', 'partial', ...ERROR_CODES, ...(effect === 'read' ? [] : CHANGE_STATUSES)];

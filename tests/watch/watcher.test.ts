@@ -216,6 +216,8 @@ test('webhooks hear nothing of the first poll, little of a flapping uplink, and 
 test.each(['opnsense', 'routeros', 'unifi'] as const)(
   '%s: a bad fetch is no edit, and an edit is told in site words and audited',
   async (vendor) => {
+    // A change waits for the device by the clock, so it runs here.
+    vi.useRealTimers().useFakeTimers({ toFake: ['Date'], shouldAdvanceTime: true });
     const router = await device(vendor);
     const gw = await gateway({ controllers: { router: { ...router.entry, writable: true } }, policy: ALLOW_ALL });
     await poll(gw);
@@ -233,7 +235,7 @@ test.each(['opnsense', 'routeros', 'unifi'] as const)(
     expect(await eventsOf(gw)).toEqual([]);
 
     const { id } = await gw.call('publish_service', { client: 'nas', port: 22, wan_port: 2222 });
-    await pass(2 * MINUTE, MINUTE, gw);
+    await pass(3 * MINUTE, 3 * MINUTE, gw);
     const [edit, ...findings] = await eventsOf(gw);
     expect(edit).toMatchObject({
       event: 'config_changed',
@@ -244,7 +246,7 @@ test.each(['opnsense', 'routeros', 'unifi'] as const)(
     expect(await gw.rows('list_backups', { id: edit.backup, diff: 'live' })).toEqual([]);
 
     await gw.call('undo_change', { id });
-    await pass(2 * MINUTE, MINUTE, gw);
+    await pass(3 * MINUTE, 3 * MINUTE, gw);
     expect((await eventsOf(gw)).slice(1 + findings.length)).toMatchObject([
       { detail: expect.stringMatching(/^removed /) },
     ]);
