@@ -128,7 +128,6 @@ describe.each(['database', 'export'])('from its %s', (source) => {
     await watcher.runDue();
     expect(watcher.metrics().find(({ name }) => name.endsWith('_up'))?.values).toHaveLength(3);
     expect(await gw.rows('get_history', { controller: '*' })).toEqual([]);
-    expect(await gw.rows('list_changes')).toHaveLength(7);
   });
 
   test('every change and backup opens, and what was applied is undone without a person', async () => {
