@@ -177,3 +177,8 @@ export function expiryOf({ row, plan, outcome }: StoredChange): { lastsMs: numbe
   const { since, lastsMs } = outcome?.retimed ?? { since: row.ended_at ?? 0, lastsMs: plan.expiresInMs };
   return lastsMs ? { lastsMs, at: since + lastsMs } : undefined;
 }
+
+/** False once a request has moved the end of a change whose expiry had begun. */
+export function isDue(change: StoredChange): boolean {
+  return !change.outcome?.retimed || (expiryOf(change)?.at ?? Infinity) <= Date.now();
+}

@@ -4,7 +4,7 @@ import { some } from './fields.ts';
 import { retimedBy } from './plan.ts';
 import type { Outline } from './planning/make-plan.ts';
 import { controllersFor } from './policy/permissions.ts';
-import { expiryOf, isUndone, load, type StoredChange, wasApplied } from './records.ts';
+import { expiryOf, isDue, isUndone, load, type StoredChange, wasApplied } from './records.ts';
 import { partsOf } from './rollouts/outcomes.ts';
 import { asRollout, type Target, type TimedTerms } from './rollouts/planning.ts';
 import { storedParts } from './rollouts/shape.ts';
@@ -21,8 +21,11 @@ export interface UndoTerms extends TimedTerms, Pick<UndoOptions, 'isExpiry'> {
 
 async function outlineFor(engine: Engine, id: string, { covered, isExpiry }: UndoTerms): Promise<Outline> {
   const change = await load(engine, id);
-  if (!(await isUndone(engine, change))) return { ...(await outlineUndo(engine, change, { isExpiry })), covered };
-  const notes = [`${id} was already undone, by ${change.row.undone_by}.`];
+  const isOver = await isUndone(engine, change);
+  if (!isOver && (!isExpiry || isDue(change))) return { ...(await outlineUndo(engine, change, { isExpiry })), covered };
+  const notes = [
+    isOver ? `${id} was already undone, by ${change.row.undone_by}.` : `${id} has been given a later end.`,
+  ];
   return {
     controllers: controllersFor(engine, underCurrentNames(engine, change).plan),
     wanted: [],

@@ -119,7 +119,9 @@ export class Edit {
   uses<Name extends KindName>(member: Member, kind: Name, { rows, value }: HeldOf<Name>): void {
     const of = this.plan.kindOf(kind);
     const item = of.item?.(value);
-    const fields = Object.keys({ ...of.keyIn(''), ...this.request.fields }).map(plainName);
+    // What is to be made is to be in force.
+    const implied = this.request.op === 'create' && { enabled: true };
+    const fields = Object.keys({ ...of.keyIn(''), ...implied, ...this.request.fields }).map(plainName);
     const isAsked = of === this.plan.kindOf(this.request.kind) && item === undefined;
     this.plan.rows.use(member, rows, { item, object: isAsked ? { kind, id: of.id(value), fields } : undefined });
   }

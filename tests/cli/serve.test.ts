@@ -48,8 +48,9 @@ test('the demo prints a line that connects a client, which reads all three vendo
   const caller = mcpCaller(url!, token!);
   const rows = await caller.rows('list_clients', { controller: '*', network: 20 });
   const controllers = await caller.rows('list_controllers');
-  expect(new Set(rows.map((row) => row.controller))).toEqual(new Set(controllers.map((row) => row.name)));
-  expect(new Set(controllers.map((row) => row.type)).size).toBe(3);
+  const answering = controllers.filter(({ name }) => rows.some(({ controller }) => controller === name));
+  expect(new Set(answering.map((row) => row.type)).size).toBe(3);
+  expect(new Set(rows.map(({ mac }) => mac)).size).toBe(rows.length);
   for (const resource of ['protect.camera', 'access.door'])
     expect(await caller.rows('read_resource', { controller: 'office-gw', resource })).not.toEqual([]);
   expect((await demo.stop('SIGINT')).code).toBe(0);

@@ -1,15 +1,15 @@
 // Requests overlap, for a while or for good. Each thing is in force while one of them wants it, and no longer.
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Dice } from '../analysis/random-router.ts';
 import { CAMERA, LAPTOP, PRINTER, THERMOSTAT } from '../changes/guard/site.ts';
 import { forwardingOf } from '../support/forwarding/index.ts';
-import { bench, type Bench, create, ensure, OUTSIDE, update, WAN } from './bench.ts';
+import { bench, type Bench, create, ensure, OUTSIDE, remove, update, WAN } from './bench.ts';
+import { clockOf, MINUTE } from './clock.ts';
 import { MAIN } from './vendors.ts';
 
 const FIRST = Number(process.env.FIRST_SEED ?? 0);
 const SEEDS = Array.from({ length: Number(process.env.ROUNDS ?? 1) }, (_, index) => FIRST + index);
 const MOVES = 10;
-const MINUTE = 60_000;
 
 interface Thing {
   kind: string;
@@ -73,29 +73,7 @@ interface Request {
   least: Map<Thing, number>;
 }
 
-/** Moves the clock of the gateway and the simulators on, and waits for what is then due. */
-function clockOf(site: Bench): (ms: number) => Promise<void> {
-  const realNow = Date.now;
-  let ahead = 0;
-  Date.now = () => realNow() + ahead;
-  onTestFinished(() => void (Date.now = realNow));
-  const unsettled = async () =>
-    (await site.gw.runtime.store()).run(async (db) => {
-      const rows = await db.selectFrom('changes').select(['id', 'status', 'due_at', 'title']).execute();
-      // An expiry that has begun is due again within a minute.
-      const isDue = (at: number | null) => at !== null && at < Date.now() + 2 * MINUTE;
-      return rows.filter(({ status, due_at }) => isDue(due_at) || ['running', 'needs_attention'].includes(status));
-    });
-  return async (ms) => {
-    ahead += ms;
-    const isOver = (rows: any[]) => rows.length === 0 || rows.some(({ status }) => status === 'needs_attention');
-    await expect.poll(async () => isOver(await unsettled()), { timeout: 100_000, interval: 100 }).toBe(true);
-    const left = await Promise.all((await unsettled()).map(({ id }) => site.gw.call('list_changes', { id })));
-    expect(left.map(({ title, error }) => error ?? title)).toEqual([]);
-  };
-}
-
-describe.each(MAIN)('%s', (_name, { start }) => {
+describe.each(MAIN)('%s', (vendor, { start }) => {
   test.each(SEEDS)('seed %i', { timeout: 600_000 }, async (seed) => {
     const dice = new Dice(seed);
     const site = await bench({ box: start() }, {}, true);
@@ -167,5 +145,36 @@ describe.each(MAIN)('%s', (_name, { start }) => {
     } catch (error) {
       throw new Error(`after these calls:\n${log.join('\n')}`, { cause: error });
     }
+  });
+
+  test.each(SEEDS)('timed edits and removals leave a lasting object as it was, seed %i', async (seed) => {
+    const dice = new Dice(seed);
+    const site = await bench({ box: start() }, {}, true);
+    const wait = clockOf(site);
+    const {
+      kind,
+      id,
+      fields,
+      edits = [{}],
+      isInForce,
+    } = THINGS[(seed + MAIN.findIndex(([name]) => name === vendor) * 3) % THINGS.length]!;
+    await site.apply(create(kind, fields));
+    const read = async () => (await site.list(kind)).map(({ public_key: _key, ...row }) => row);
+    const [before, log] = [await read(), [] as string[]];
+    const tenMinutes = () =>
+      wait(10 * MINUTE).catch((error) => expect.fail(`${log.join('\n')}\n${JSON.stringify(error.actual)}`));
+    for (let count = 0; count < 5; count++) {
+      const edit = dice.pick(edits);
+      const operation = dice.pick([update(kind, id, edit), ensure(kind, { ...fields, ...edit }), remove(kind, id)]);
+      const expires_in = dice.pick(['15m', '35m', '55m']);
+      const result = await site.change(operation, { expires_in }).catch((error: Error) => {
+        expect(error.message).toMatch(/^(?:not_found|conflict|unsupported)/);
+        return { status: 'refused' };
+      });
+      log.push(`${JSON.stringify(operation)} for ${expires_in}: ${result.status} ${result.title}`);
+      await tenMinutes();
+    }
+    for (let count = 0; count < 5; count++) await tenMinutes();
+    expect([await read(), await isInForce(site)], log.join('\n')).toEqual([before, true]);
   });
 });

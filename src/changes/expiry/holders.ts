@@ -1,7 +1,7 @@
 // The earlier changes that hold in force what a request finds in place.
+import type { Controller } from '../../model/controller.ts';
 import type { Engine } from '../engine.ts';
-import { type Plan, retimedBy, subjectOf, type Use } from '../plan.ts';
-import { controllersFor } from '../policy/permissions.ts';
+import { deviceOf, type Plan, retimedBy, subjectOf, type Use } from '../plan.ts';
 import { isUndone, load, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { type History, historySince, type Written, writtenBy } from '../undo/history.ts';
 import { inheritedBy } from '../undo/shared-parts.ts';
@@ -13,6 +13,12 @@ export interface Holder {
   held: Written[];
   /** The request counts on all that it did or counts on itself. */
   isCovered: boolean;
+}
+
+/** They may be more than the devices that a plan writes. */
+export function usedBy({ fleet }: Engine, uses: readonly Use[] = []): Controller[] {
+  const names = new Set(uses.map(({ controller }) => controller));
+  return fleet.controllers.filter(({ name }) => names.has(name));
 }
 
 function subjectsOf({ resource, object }: Use): string[] {
@@ -47,17 +53,16 @@ async function shareOf(engine: Engine, change: StoredChange, history: History, u
   return { change, held: found.flatMap(({ one, used }) => (used.length > 0 ? one : [])), isCovered };
 }
 
-/** Those of the changes whose end would take away something that the plan counts on. */
+/** Those of the changes whose end would take away something that these uses count on. */
 export async function holdersOf(
   engine: Engine,
-  plan: Plan,
   changes: readonly StoredChange[],
   uses: readonly Use[],
 ): Promise<Holder[]> {
   const holders: Holder[] = [];
   for (const change of changes.filter((one) => mayHold(one, uses))) {
     const devices = Object.values(change.plan.devices);
-    const shared = controllersFor(engine, plan).filter(({ name }) => devices.includes(plan.devices[name] ?? ''));
+    const shared = usedBy(engine, uses).filter((controller) => devices.includes(deviceOf(controller)));
     const shares = await Promise.all(
       shared.map(async (controller) => {
         const own = uses.filter((use) => use.controller === controller.name);

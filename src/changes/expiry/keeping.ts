@@ -1,19 +1,19 @@
 // A request may count on what is to end sooner than itself. That then stays for its sake, so it is judged again.
 import { spellDuration } from '../../model/duration.ts';
+import type { Meanings } from '../../model/meanings.ts';
 import { remembered } from '../../model/once.ts';
 import type { Risk } from '../../model/risks.ts';
 import { lowerFirst } from '../../model/words.ts';
 import type { Engine } from '../engine.ts';
 import { isIncidental } from '../guard/ledger.ts';
-import { type Plan, type PlannedStep, risksOf } from '../plan.ts';
+import { deviceOf, type Plan, type PlannedStep, risksOf } from '../plan.ts';
 import { assess } from '../policy/assess.ts';
 import { strictest } from '../policy/judge.ts';
-import { controllersFor } from '../policy/permissions.ts';
 import type { StoredChange } from '../records.ts';
 import { fewLines, titleFrom } from '../summary.ts';
 import { underCurrentNames, type Written } from '../undo/history.ts';
 import { addedBy } from '../undo/shared-parts.ts';
-import type { Holder } from './holders.ts';
+import { type Holder, usedBy } from './holders.ts';
 
 const OTHERS_LIFT: Risk = { reason: 'lifts_block', detail: 'it keeps lifted what someone else lifted for a while' };
 
@@ -41,11 +41,8 @@ export function judgedAgain(
 }
 
 /** A reservation or a name may outlast its change without anyone's leave. */
-async function matters(engine: Engine, plan: Plan, one: Written): Promise<boolean> {
-  const device = one.change.plan.devices[one.step.controller];
-  const controller = controllersFor(engine, plan).find(({ name }) => plan.devices[name] === device);
-  const meanings = controller && (await engine.fleet.read(controller, (driver) => driver.meanings()));
-  const added = meanings ? addedBy(one, meanings) : [];
+function matters(one: Written, meanings: Meanings): boolean {
+  const added = addedBy(one, meanings);
   return added.length === 0 || !added.every(isIncidental);
 }
 
@@ -56,9 +53,17 @@ function objectOf({ part }: PlannedStep): string {
 /** The plan as one that keeps what it counts on of these changes. Without steps of its own, that is all it does. */
 export async function withKeeping(engine: Engine, plan: Plan, holders: readonly Holder[]): Promise<Plan> {
   const kept = new Map<string, Written[]>();
-  for (const one of holders.flatMap(({ held }) => held)) {
-    const ofMaker = remembered(kept, one.change.row.id, () => []);
-    if (await matters(engine, plan, one)) ofMaker.push(one);
+  const devices = { ...plan.devices };
+  for (const controller of usedBy(engine, plan.uses)) {
+    const device = deviceOf(controller);
+    const meanings = await engine.fleet.read(controller, (driver) => driver.meanings());
+    for (const one of holders.flatMap(({ held }) => held)) {
+      if (one.change.plan.devices[one.step.controller] !== device) continue;
+      // An expiry looks for those who rely on it among the changes of its own devices.
+      devices[controller.name] = device;
+      const ofMaker = remembered(kept, one.change.row.id, () => []);
+      if (matters(one, meanings)) ofMaker.push(one);
+    }
   }
   const judged = await Promise.all(
     [...kept].map(async ([id, written]) => {
@@ -69,6 +74,7 @@ export async function withKeeping(engine: Engine, plan: Plan, holders: readonly 
   );
   const keeping: Plan = {
     ...plan,
+    devices,
     retimes: judged.map(({ id, again }) => ({ change: id, risks: again ? risksOf(again) : [], isPart: true })),
     verdict: strictest([plan.verdict, ...judged.flatMap(({ again }) => again?.verdict ?? [])]),
   };

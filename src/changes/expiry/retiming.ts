@@ -4,18 +4,15 @@ import { spellDuration } from '../../model/duration.ts';
 import { hasCode } from '../../model/errors.ts';
 import { lowerFirst } from '../../model/words.ts';
 import type { Engine } from '../engine.ts';
-import { type Plan, risksOf, type Use } from '../plan.ts';
+import { deviceOf, type Plan, risksOf, type Use } from '../plan.ts';
 import { makePlan } from '../planning/make-plan.ts';
 import { assess } from '../policy/assess.ts';
 import { strictest } from '../policy/judge.ts';
 import { expiryOf, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { fewLines, titleFrom } from '../summary.ts';
 import { outlineUndo } from '../undo/outline.ts';
-import { type Holder, holdersOf, twinOf } from './holders.ts';
+import { type Holder, holdersOf, twinOf, usedBy } from './holders.ts';
 import { forSpan, judgedAgain, withKeeping } from './keeping.ts';
-
-/** An expiry that is this near may have begun before a new end is stored. */
-const TOO_NEAR_MS = 500;
 
 export function requestOf({ store: { sealer } }: Engine, caller: Caller, tool: string, args: object): Plan['request'] {
   const without = (...names: string[]): object =>
@@ -44,7 +41,7 @@ async function judged(engine: Engine, plan: Plan, change: StoredChange, isEarlie
 /** The plan as one that only gives these changes its own end. */
 async function withMoves(engine: Engine, plan: Plan, changes: StoredChange[], isEarlier: boolean): Promise<Plan> {
   const moves: { change: StoredChange; like: Plan }[] = [];
-  for (const change of changes.filter((one) => endOf(one) > Date.now() + TOO_NEAR_MS)) {
+  for (const change of changes) {
     const like = await judged(engine, plan, change, isEarlier);
     if (like) moves.push({ change, like });
   }
@@ -73,7 +70,7 @@ async function withNoteOnEdits(engine: Engine, plan: Plan, sooner: readonly Stor
     if (!kind || !was || !now || ensured.has(`${kind} ${was}`)) return [];
     return [{ controller, resource: '', id: '', object: { kind, id: was, fields: [] } }];
   });
-  const notes = (await holdersOf(engine, plan, sooner, edited)).map(
+  const notes = (await holdersOf(engine, sooner, edited)).map(
     ({ change }) => `What it edits goes at ${new Date(endOf(change)).toISOString()}, when ${change.row.id} expires.`,
   );
   return notes.length > 0 ? { ...plan, notes: [...new Set([...plan.notes, ...notes])] } : plan;
@@ -89,11 +86,11 @@ export async function withRetiming(engine: Engine, asked: Plan): Promise<Plan> {
   if (!request || undoes || Object.keys(devices).length === 0) return asked;
   const plan = { ...asked, retimes: undefined };
   const end = Date.now() + (expiresInMs ?? Infinity);
-  const expiring = await engine.rows.expiring(Object.values(devices));
+  const expiring = await engine.rows.expiring([...Object.values(devices), ...usedBy(engine, uses).map(deviceOf)]);
   const timed = await Promise.all(expiring.map((row) => unsealOrSalvage(engine, row)));
   // Setting a vendor's field to the value that it has does not ask for its row.
   const counted = objects ? uses : uses.filter(({ fields }) => !fields);
-  const holders = await holdersOf(engine, plan, timed, counted);
+  const holders = await holdersOf(engine, timed, counted);
   const lenders = holders.filter(({ change }) => endOf(change) < end);
   const kept = (): Promise<Plan> | Plan => (lenders.length > 0 ? withKeeping(engine, plan, lenders) : plan);
   const sooner = timed.filter((change) => endOf(change) < end);
@@ -101,7 +98,7 @@ export async function withRetiming(engine: Engine, asked: Plan): Promise<Plan> {
 
   const found = await twinOf(engine, plan, timed);
   const twin = found && !lenders.some((lender) => isNewer(lender, found)) ? found : undefined;
-  if (twin && expiryOf(twin)?.lastsMs === expiresInMs) return plan;
+  if (twin && expiryOf(twin)?.lastsMs === expiresInMs && endOf(twin) > Date.now()) return plan;
   if (twin && endOf(twin) < end) {
     const makers = lenders.flatMap(({ held }) => held.map(({ change }) => change.row.id));
     const isSoleHolder = twin.plan.steps.length > 0 && makers.every((id) => id === twin.row.id);

@@ -57,7 +57,7 @@ class Planner {
   readonly #fleet: Fleet;
   readonly #options: PlanningOptions;
   readonly #surveys = new Map<string, Survey>();
-  readonly #restoring: boolean;
+  #restoring: boolean;
   readonly #mostSteps: number;
   readonly #labels: Labels;
   readonly #sources = new Map<string, Source>();
@@ -73,6 +73,12 @@ class Planner {
 
   surveyOf(controller: Controller): Survey {
     return remembered(this.#surveys, controller.name, () => new Survey(this.#fleet, controller, this.#options));
+  }
+
+  /** What follows is to be checked and completed as any request is. */
+  stopRestoring(): void {
+    this.#restoring = false;
+    for (const survey of this.#surveys.values()) survey.stopRestoring();
   }
 
   /** A translator's operations, whose labels are its own. */
@@ -219,6 +225,8 @@ export async function planSteps(
   for (const [index, one] of wanted.entries()) {
     try {
       if (objects && isForObject(one)) {
+        // An undo ends with the objects that it sets by their values, and a translator's rows are no stored images.
+        if (one.operation.op === 'update') planner.stopRestoring();
         chosen[index] = await objects.add(one);
         continue;
       }

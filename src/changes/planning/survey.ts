@@ -37,6 +37,10 @@ export class Survey {
     return this.#steps;
   }
 
+  stopRestoring(): void {
+    this.#context.restoring = false;
+  }
+
   /** Each read has its own deadline, yet all share one context, so the driver can remember what it has read. */
   read<Result>(work: (writer: Writer, context: PlanContext, driver: Driver) => Promise<Result>): Promise<Result> {
     return this.#fleet.read(

@@ -4,7 +4,7 @@ import type { Risk } from '../../model/risks.ts';
 import type { Engine } from '../engine.ts';
 import { assertWillClose } from '../expiry/serving.ts';
 import { CASCADE } from '../guard/step-risks.ts';
-import { countsAsDeletion, deletionsOf, isCascade, type Plan, type Verdict } from '../plan.ts';
+import { countsAsDeletion, deletionsOf, isCascade, type Plan, type PlannedStep, type Verdict } from '../plan.ts';
 import { defaultsFor } from './defaults.ts';
 import { judge } from './judge.ts';
 import { authorise } from './permissions.ts';
@@ -64,10 +64,18 @@ async function deletionsLeft(
   return engine.config().changes.deletions_per_hour - recent - otherDeletions;
 }
 
+/** A domain block or a limit is of no use once its network is gone. */
+function onlyRestricts({ part }: PlannedStep): boolean {
+  return (
+    part?.asked?.kind === 'network' && ['domain_block', 'speed_limit'].includes(part.object?.kind ?? 'domain_block')
+  );
+}
+
 async function verdictOn(engine: Engine, plan: Plan, controllers: readonly Controller[]): Promise<Verdict> {
   // An expiry that would take others' later work with it is more than the first approval covered.
   const overreaches =
-    plan.caller.role !== 'approve' && plan.steps.some((step) => isCascade(plan, step) && !step.takesBack);
+    plan.caller.role !== 'approve' &&
+    plan.steps.some((step) => isCascade(plan, step) && !step.takesBack && !onlyRestricts(step));
   if (plan.covered) return overreaches ? { effect: 'approve', reason: `it ${CASCADE}` } : { effect: 'allow' };
   const defaults = await defaultsFor(engine, plan, controllers);
   const judged = plan.steps.map((step, index) => ({

@@ -21,6 +21,7 @@ import { type History, laterThan, underCurrentNames, type Written, writtenBy } f
 import { Inverter, type UndoOptions } from './inverter.ts';
 import { type Line, Lineage } from './lineage.ts';
 import { Obstacles, refusal } from './obstacles.ts';
+import { Restack } from './restack.ts';
 import type { Share } from './share.ts';
 import { addedBy, leftoversOf } from './shared-parts.ts';
 import { narrowed, usesOf, usesOn } from './uses.ts';
@@ -142,6 +143,15 @@ export async function inversesOf(
   if (all.length < left.length)
     notes.push(`What ${row.id} did to objects that an undo has since removed needs no undo.`);
 
+  const restacks = await Promise.all(
+    shares.map(async (share) => {
+      const restack = new Restack(engine, change, share, options);
+      await restack.take(all.flatMap((item) => (item.share === share && !editedBy(item.one) ? item.one : [])));
+      return restack;
+    }),
+  );
+  const byRows = all.filter(({ one }) => !restacks.some(({ replaced }) => replaced.has(one)));
+
   const inverters = new Map<string, Inverter>();
   const removals = new Map<Line, Wanted>();
   const wanted: Wanted[] = [];
@@ -154,7 +164,7 @@ export async function inversesOf(
       writtenBy(other.change, share.history.device).flatMap((one) => (swept.has(one.step) ? { one, share } : [])),
     ),
   );
-  const applied = [...all.toSorted((a, b) => rank(a.one) - rank(b.one)), ...moves];
+  const applied = [...byRows.toSorted((a, b) => rank(a.one) - rank(b.one)), ...moves];
   for (const { one, share } of inRevertingOrder(applied, (item) => item.one.step)) {
     const { change: maker, step, attempt } = one;
     const { name: controller } = share.survey.controller;
@@ -162,9 +172,10 @@ export async function inversesOf(
       attempt.operation.op === 'update' &&
       share.takenBack.has(objectKey(attempt.operation.resource, attempt.before?.id));
     const made = lineageOf(maker).rebuilt(step);
-    const line = made ?? editedBy(one);
+    const edited = editedBy(one);
+    const line = made ?? edited;
     if ((isTakenBack && line?.id === undefined) || (await isMoot(engine, step, row.id))) continue;
-    const obstacle = maker === change && !line ? obstacles.get(share)?.to(one) : undefined;
+    const obstacle = maker === change && !edited ? obstacles.get(share)?.to(one) : undefined;
     if (obstacle && !options.isExpiry) throw refusal(obstacle);
     if (obstacle?.isGone && attempt.operation.op !== 'create') continue;
 
@@ -206,5 +217,6 @@ export async function inversesOf(
   }
   for (const id of adopted) notes.push(`What ${id} did stays, since someone has edited it.`);
   const voids = [...lineages.values()].flatMap((lineage) => lineage.voids).filter((one) => one.change !== row.id);
-  return { wanted: wanted.filter((one) => !adopted.has(makers.get(one) ?? '')), notes, voids };
+  const inverses = wanted.filter((one) => !adopted.has(makers.get(one) ?? ''));
+  return { wanted: [...inverses, ...restacks.flatMap((restack) => restack.wanted)], notes, voids };
 }

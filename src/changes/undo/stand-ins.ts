@@ -22,7 +22,8 @@ async function twinOf(survey: Survey, resource: string, fields: Fields): Promise
 async function isAskedAgain(engine: Engine, history: History, one: Written, resource: string): Promise<boolean> {
   const imageOf = ({ attempt }: Written): Fields => comparable(attempt.after?.fields ?? {}, one.step.traits);
   for (const other of history.later) {
-    if (other.plan.restores || (other.row.ended_at ?? 0) <= (one.change.row.ended_at ?? 0)) continue;
+    if ((other.plan.restores ?? other.plan.undoes) || (other.row.ended_at ?? 0) <= (one.change.row.ended_at ?? 0))
+      continue;
     const makesIt = writtenBy(other, history.device).some(
       (later) =>
         later.attempt.operation.op === 'create' &&

@@ -1,7 +1,7 @@
 import { GatewayError } from '../../model/errors.ts';
 import { lowerFirst } from '../../model/words.ts';
 import type { Engine } from '../engine.ts';
-import { expiryOf, load, sealOutcome, type StoredChange, unsealOrSalvage } from '../records.ts';
+import { expiryOf, isDue, load, sealOutcome, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { report, storedError } from '../reporting.ts';
 import { isAway } from '../running/device.ts';
 import { submit } from '../submit.ts';
@@ -67,7 +67,7 @@ export async function undoOnSchedule(engine: Engine, change: StoredChange): Prom
         new GatewayError('conflict', `its undo ${row.id} waits for approval: ${plan.verdict.reason}.`),
         null,
       );
-    } else if (row.status !== 'running') {
+    } else if (row.status !== 'running' && isDue(await load(engine, id))) {
       await engine.rows.move(id, status, { status: 'applied', due_at: null });
     }
   } catch (error) {

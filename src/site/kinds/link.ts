@@ -18,6 +18,7 @@ import {
   confinement,
   endpointOf,
   openPort,
+  opensPort,
   promiseReach,
   reachOf,
   ruleFor,
@@ -131,6 +132,13 @@ async function writeEnd({ member, held, networks }: End, link: Link, edit: Edit)
   if (link.peer.address) await promiseReach([member], `the router of ${otherSite(link)}`, farHost(link), NOTHING, edit);
 }
 
+/** By its rows, since the link may have been made from its other end, under another id. */
+async function usesEnd(member: Member, held: HeldOf<'link'>, edit: Edit): Promise<void> {
+  edit.uses(member, 'link', held);
+  const isOwn = (rule: Rule): boolean => ownRules(held.value)(rule) || opensPort(rule, held.value);
+  for (const rule of await member.all('rule')) if (isOwn(rule.value)) edit.uses(member, 'rule', rule);
+}
+
 async function removeEnd(member: Member, { value }: HeldOf<'link'>, edit: Edit): Promise<void> {
   await setRules(member, ownRules(value), [], edit);
   await closePort(member, value, edit);
@@ -198,7 +206,10 @@ async function writeEnds(
       `the link to ${otherSite(value)}`,
       Object.entries(differing).flatMap(([name, [now, was]]) => (name in asked && !isSame(now, was) ? name : [])),
     );
-    if (edit.changed.size === 0) return;
+    if (edit.changed.size === 0) {
+      await usesEnd(member, held, edit);
+      return usesEnd(router, other, edit);
+    }
   }
   const [ownSide, farSide] = [near, far].map(
     (end) => `${inWords(end.networks.map(({ name }) => name))} of ${siteOf(end.member.controller)}`,

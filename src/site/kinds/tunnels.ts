@@ -88,6 +88,10 @@ function sameFlows(a: Rule, b: Rule): boolean {
   return isSame({ ...a, description: '', log: false }, { ...b, description: '', log: false });
 }
 
+export function opensPort(rule: Rule, { name, port }: { name: string; port: number }): boolean {
+  return sameFlows(rule, portRule(name, port));
+}
+
 export async function openPort(
   member: Member,
   { name, port }: { name: string; port: number },
