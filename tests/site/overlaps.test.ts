@@ -17,7 +17,7 @@ interface Thing {
   fields: object;
   /** Other values with which it is still the same thing. */
   edits?: object[];
-  isInForce(site: Bench): Promise<boolean>;
+  isInForce: (site: Bench) => Promise<boolean>;
 }
 
 const passes =
@@ -64,6 +64,9 @@ const THINGS: Thing[] = [
     isInForce: async (site) => !(await passes(CAMERA.ip, OUTSIDE, [443], CAMERA.mac)(site)),
   },
 ];
+
+/** A peer that is made again has other keys, so it is another peer. */
+const REMADE = THINGS.filter(({ kind }) => kind !== 'vpn_peer');
 
 interface Request {
   id?: string;
@@ -157,7 +160,7 @@ describe.each(MAIN)('%s', (vendor, { start }) => {
       fields,
       edits = [{}],
       isInForce,
-    } = THINGS[(seed + MAIN.findIndex(([name]) => name === vendor) * 3) % THINGS.length]!;
+    } = REMADE[(seed + MAIN.findIndex(([name]) => name === vendor) * 2) % REMADE.length]!;
     await site.apply(create(kind, fields));
     const read = async () => (await site.list(kind)).map(({ public_key: _key, ...row }) => row);
     const [before, log] = [await read(), [] as string[]];
@@ -165,10 +168,14 @@ describe.each(MAIN)('%s', (vendor, { start }) => {
       wait(10 * MINUTE).catch((error) => expect.fail(`${log.join('\n')}\n${JSON.stringify(error.actual)}`));
     for (let count = 0; count < 5; count++) {
       const edit = dice.pick(edits);
-      const operation = dice.pick([update(kind, id, edit), ensure(kind, { ...fields, ...edit }), remove(kind, id)]);
+      const operation = dice.pick([
+        update(kind, id, { ...fields, ...edit }),
+        ensure(kind, { ...fields, ...edit }),
+        remove(kind, id),
+      ]);
       const expires_in = dice.pick(['15m', '35m', '55m']);
       const result = await site.change(operation, { expires_in }).catch((error: Error) => {
-        expect(error.message).toMatch(/^(?:not_found|conflict|unsupported)/);
+        expect(error.message).toMatch(/^(?:not_found|conflict)|takes only create/);
         return { status: 'refused' };
       });
       log.push(`${JSON.stringify(operation)} for ${expires_in}: ${result.status} ${result.title}`);

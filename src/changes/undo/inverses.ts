@@ -27,13 +27,26 @@ import { addedBy, leftoversOf } from './shared-parts.ts';
 import { narrowed, usesOf, usesOn } from './uses.ts';
 
 /** Whether the step only took back what earlier changes had done, and those have since been undone themselves. */
-async function isMoot(engine: Engine, { takesBack = [], operation }: PlannedStep, change: string): Promise<boolean> {
+async function isMoot(
+  engine: Engine,
+  { takesBack = [], operation, before }: PlannedStep,
+  change: string,
+): Promise<boolean> {
   for (const id of takesBack) {
     const row = await engine.rows.get(id);
     if (!row || row.undone_by === change) return false;
+    const { undoes, steps: taken } = (await unsealOrSalvage(engine, row)).plan;
+    // To remove a row takes back more than an edit of it.
+    const onlyEdited = taken.some(
+      (step) =>
+        step.operation.op === 'update' &&
+        step.before?.id === before?.id &&
+        subjectOf(step.operation) === subjectOf(operation) &&
+        !step.traits.list,
+    );
+    if (operation.op === 'delete' && onlyEdited) return false;
     if (await isUndone(engine, { row })) continue;
     // An undo or expiry only puts back what an earlier change had made.
-    const { undoes } = (await unsealOrSalvage(engine, row)).plan;
     const steps = undoes ? (await load(engine, undoes, unsealOrSalvage)).plan.steps : [];
     const removals = steps.filter((step) => subjectOf(step.operation) === subjectOf(operation));
     const verdicts = await Promise.all(removals.map((step) => isMoot(engine, step, change)));
@@ -146,7 +159,7 @@ export async function inversesOf(
   const restacks = await Promise.all(
     shares.map(async (share) => {
       const restack = new Restack(engine, change, share, options);
-      await restack.take(all.flatMap((item) => (item.share === share && !editedBy(item.one) ? item.one : [])));
+      await restack.take(left.flatMap((item) => (item.share === share && !editedBy(item.one) ? item.one : [])));
       return restack;
     }),
   );

@@ -1,4 +1,5 @@
 // Takes back an edit that others lie on or under, by the values that its object should then have.
+import { once } from '../../model/once.ts';
 import { plainName } from '../../model/suggest.ts';
 import type { Fields } from '../../model/values.ts';
 import type { Kind } from '../../site/kind.ts';
@@ -6,49 +7,41 @@ import { Member } from '../../site/member.ts';
 import type { Engine } from '../engine.ts';
 import { differing, same } from '../fields.ts';
 import type { Wanted } from '../plan.ts';
-import { isUndone, type StoredChange } from '../records.ts';
-import type { Written } from './history.ts';
+import { expiryOf, isUndone, load, type StoredChange, unsealOrSalvage } from '../records.ts';
+import { historySince, type Written } from './history.ts';
 import type { UndoOptions } from './inverter.ts';
-import { endedBeneath, fieldsSetBy, type Layer, layersOf, objectBefore, without } from './layers.ts';
-import { unmerge } from './lists.ts';
+import { fieldsSetBy, flattened, type Layer, layersOf, stackOf } from './layers.ts';
+import { keepsEdit, unmerge } from './lists.ts';
 import type { Share } from './share.ts';
 
-/** One object's layers, as an undo of one of them finds them. */
-interface Stack {
-  own: Layer;
-  /** The object's id today. */
-  id: string;
-  /** The later layers that stand. */
-  above: Layer[];
-  ended: Layer[];
-  /** An undo has set the object by its values since, so its rows are no longer those that `own` left. */
-  isRewritten: boolean;
+/** A layer, and until when it was in force: `Infinity` if it stays, and `'goes'` if this undo ends it. */
+type Spell = Layer & { until: number | 'goes' };
+
+function timeOf({ row }: Pick<StoredChange, 'row'>): number {
+  return row.ended_at ?? 0;
 }
 
 function serves({ step: { part } }: Written, { kind, id }: Layer): boolean {
   return part?.asked?.kind === kind && (!part.object || (part.asked.was ?? part.asked.now) === id);
 }
 
-/** An object's fields once `own` is gone; `undefined` for none, and `false` where only a person can tell. */
-function outcomeOf(
-  { own, above, ended }: Stack,
-  live: Fields | undefined,
-  isExpiry = false,
-): Fields | undefined | false {
-  const before = objectBefore(own, ended);
-  if (!own.was || !own.now) return above.length > 0 ? isExpiry && live : before;
-  if (!live) return isExpiry && undefined;
+/** The layers since the last moment before `own` at which only those were in force that stay for good. */
+function episodeOf(own: Layer, spells: readonly Spell[]): Spell[] {
+  let start = timeOf(own.change);
+  for (const { change, until } of spells.toReversed())
+    if (until === 'goes' || ((expiryOf(change) ?? until !== Infinity) && until > start))
+      start = Math.min(start, timeOf(change));
+  return spells.filter(({ change }) => timeOf(change) >= start);
+}
+
+/** `live` with the difference between two states of the object. `false` where someone else has set such a field. */
+function moved(live: Fields, from: Fields, to: Fields, mustGo: boolean): Fields | false {
   const fields: Record<string, Fields[string] | undefined> = { ...live };
-  for (const name of fieldsSetBy(own)) {
-    const [was, now, has] = [before?.[name], own.now[name], live[name]];
-    const covering = above.filter((layer) => fieldsSetBy(layer).includes(name));
-    // What a person allowed for a while outlasts that only in a later value that was high-risk too.
-    const mustGo =
-      isExpiry && own.change.row.risk === 'high' && !covering.some(({ change }) => change.row.risk === 'high');
-    const merged = without(was, now, has);
-    if (!same(merged, has) || same(was, has)) fields[name] = merged;
-    else if (mustGo) fields[name] = unmerge(was, now, has) ?? was;
-    else if (!isExpiry || covering.length === 0) return false;
+  for (const name of differing(from, to)) {
+    const [was, now, has] = [to[name], from[name], live[name]];
+    const isClear = same(has, now) || same(has, was);
+    if (!isClear && !mustGo && !keepsEdit(was, now, has)) return false;
+    fields[name] = isClear ? was : (unmerge(was, now, has) ?? was);
   }
   return fields as Fields;
 }
@@ -56,102 +49,126 @@ function outcomeOf(
 /** Works out, for one device, the objects that an undo sets by their values, and the steps that this stands in for. */
 export class Restack {
   readonly replaced = new Set<Written>();
+  /** To run after the inverses of the steps that are left. */
+  readonly wanted: Wanted[] = [];
   readonly #engine: Engine;
   readonly #going: StoredChange;
   readonly #share: Share;
-  readonly #options: UndoOptions;
+  readonly #isExpiry: boolean;
   readonly #member: Member;
-  /** By kind and id. */
-  readonly #objects = new Map<string, { kind: Kind; id: string; from?: Fields; to?: Fields; isRemade: boolean }>();
 
-  constructor(engine: Engine, going: StoredChange, share: Share, options: UndoOptions) {
+  constructor(engine: Engine, going: StoredChange, share: Share, { isExpiry = false }: UndoOptions) {
     this.#engine = engine;
     this.#going = going;
     this.#share = share;
-    this.#options = options;
+    this.#isExpiry = isExpiry;
     this.#member = new Member(share.survey.controller, (work) =>
       share.survey.read((_writer, call, driver) => work(driver, call)),
     );
   }
 
-  /** To run after the inverses of the steps that are left. */
-  get wanted(): Wanted[] {
-    return [...this.#objects.values()].flatMap(({ kind, id, from, to, isRemade }, index): Wanted[] => {
-      const common = {
-        resource: `site.${kind.name}`,
-        label: `undo-${this.#going.row.id}-${this.#member.name}-${index}`,
-      };
-      const base = { controller: this.#member.name, isUndo: true };
-      if (!to) return from || isRemade ? [{ ...base, operation: { ...common, op: 'delete', id } }] : [];
-      const isThere = from !== undefined && !isRemade;
-      const names = (isThere ? differing(from, to) : Object.keys({ ...from, ...to })).filter(
-        (name) => kind.fields[name]?.schema,
-      );
-      const fields = Object.fromEntries(names.map((name) => [name, to[name] ?? null]));
-      const operation = { ...common, op: 'update', id: isThere ? id : undefined, fields } as const;
-      return names.length > 0 ? [{ ...base, operation }] : [];
-    });
-  }
-
   /** `written`: the steps that are to be taken back, of the change that goes and of those that left it something. */
   async take(written: readonly Written[]): Promise<void> {
-    const { history } = this.#share;
-    if (history.later.length === 0) return;
+    const { device } = this.#share.history;
     const makers = new Set(written.map(({ change }) => change).filter(({ plan }) => !plan.undoes));
-    const others = history.later.flatMap((change) => layersOf(change, history.device));
-    for (const maker of [...makers].toSorted((a, b) => (b.row.ended_at ?? 0) - (a.row.ended_at ?? 0))) {
-      const stacks = await Promise.all(layersOf(maker, history.device).map((own) => this.#stackOf(own, others)));
-      const outOfOrder = new Set(stacks.filter((stack) => this.#isOutOfOrder(stack)));
-      const kinds = new Set([...outOfOrder].map(({ own }) => own.kind));
-      for (const stack of stacks.filter(({ own }) => kinds.has(own.kind))) {
-        const steps = written.filter((one) => one.change === maker && serves(one, stack.own));
-        // The items of a list share their steps. Where those only removed items, all are put back by their values.
-        const isItem = steps.some(({ step }) => !step.part?.object);
-        const onlyRemoved = isItem && stacks.every(({ own }) => own.kind !== stack.own.kind || !own.now);
-        const needsRows = isItem ? !onlyRemoved : !stack.own.now && stack.above.length === 0;
-        if (onlyRemoved || outOfOrder.has(stack)) await this.#restack(stack, steps, needsRows);
-      }
+    const layers = [...makers].flatMap((maker) => layersOf(maker, device));
+    const touched = layers.length > 0 ? await this.#touched() : new Set<string>();
+    const handled = new Set<string>();
+    for (const own of layers.filter(({ kind, idAfter }) => touched.has(`${kind} ${idAfter}`))) {
+      const mine = stackOf(own, layers);
+      const steps = written.filter((one) => mine.some((layer) => one.change === layer.change && serves(one, layer)));
+      if (steps.length === 0 || handled.has(`${own.kind} ${own.id}`)) continue;
+      for (const { kind, id } of mine) handled.add(`${kind} ${id}`);
+      const { spells, isRewritten } = await this.#spellsOf(own, makers);
+      const first = spells.findIndex(({ until }) => until === 'goes');
+      const isCovered = this.#isExpiry && own.was && spells.slice(first).some(({ until }) => until === Infinity);
+      const liesOnEnded = spells.slice(0, first).some(({ until, change }) => until !== Infinity && expiryOf(change));
+      if (liesOnEnded || isCovered || (own.was && isRewritten)) await this.#restack(own, spells, steps, layers);
     }
   }
 
-  async #stackOf(own: Layer, others: readonly Layer[]): Promise<Stack> {
-    const [engine, { history, survey }] = [this.#engine, this.#share];
-    const ended = await endedBeneath(engine, survey.controller, own, history, this.#going);
-    const stack: Stack = { own, id: own.idAfter, above: [], ended, isRewritten: false };
-    for (const layer of others) {
-      const { row, plan } = layer.change;
-      if (layer.kind !== own.kind || layer.id !== stack.id || (row.ended_at ?? 0) <= (own.change.row.ended_at ?? 0))
-        continue;
-      if (plan.undoes) stack.isRewritten ||= layer.now !== undefined;
-      else if (row.id !== this.#going.row.id && !(await isUndone(engine, layer.change))) {
-        stack.above.push(layer);
-        stack.id = layer.idAfter;
-      }
-    }
-    return stack;
+  /** The objects that other changes have written or let go of since. */
+  async #touched(): Promise<Set<string>> {
+    const { later, device } = this.#share.history;
+    const ids = new Set(later.flatMap(({ plan }) => plan.undoes ?? []));
+    const undone = await Promise.all([...ids].map((id) => load(this.#engine, id, unsealOrSalvage)));
+    const layers = [...later, ...undone].flatMap((change) => layersOf(change, device));
+    return new Set(layers.flatMap(({ kind, id, idAfter }) => [`${kind} ${id}`, `${kind} ${idAfter}`]));
   }
 
-  /** An object that was made for a while goes whole, with all that lies on it. */
-  #isOutOfOrder({ own, id, above, ended, isRewritten }: Stack): boolean {
-    if (ended.some(({ was }) => !was)) return false;
-    if (!own.was) return ended.length > 0 && !above.some(({ now }) => !now);
-    const isCovered = above.length > 0 && this.#options.isExpiry === true;
-    return ended.length > 0 || isCovered || isRewritten || this.#objects.has(`${own.kind} ${id}`);
+  readonly #past = once(async () => {
+    const row = { ...this.#going.row, ended_at: 0 };
+    const { later, device } = await historySince(this.#engine, this.#share.survey.controller, { ...this.#going, row });
+    const changes = later.some((one) => one.row.id === row.id) ? later : [this.#going, ...later];
+    return { changes, layers: changes.flatMap((change) => layersOf(change, device)) };
+  });
+
+  async #spellsOf(own: Layer, makers: ReadonlySet<StoredChange>): Promise<{ spells: Spell[]; isRewritten: boolean }> {
+    const { changes, layers } = await this.#past();
+    const going = new Set([...makers].map(({ row }) => row.id));
+    const untilOf = async ({ row: { id } }: StoredChange): Promise<Spell['until']> => {
+      if (going.has(id)) return 'goes';
+      const leftovers = changes.flatMap(({ plan }) => plan.leaves ?? []).filter(({ change }) => change === id);
+      const holders = changes.filter(
+        ({ row }) => row.id === id || leftovers.some(({ users }) => users.includes(row.id)),
+      );
+      for (const holder of holders)
+        if (holder.row.id !== this.#going.row.id && !(await isUndone(this.#engine, holder))) return Infinity;
+      return Math.max(...changes.filter(({ plan }) => holders.some(({ row }) => row.id === plan.undoes)).map(timeOf));
+    };
+    const stack = stackOf(own, layers);
+    const asked = stack.filter(({ change }) => !change.plan.undoes);
+    const spells = await Promise.all(asked.map(async (layer) => ({ ...layer, until: await untilOf(layer.change) })));
+    // An undo that set the object by its values has left other rows than `own` did.
+    const isRewritten = stack.some(
+      ({ change, now }) => change.plan.undoes && now && timeOf(change) > timeOf(own.change),
+    );
+    return { spells: episodeOf(own, spells), isRewritten };
   }
 
-  /** With `isRemade` its steps are taken back first, as only rows bring a removed object back whole. */
-  async #restack(stack: Stack, steps: readonly Written[], isRemade: boolean): Promise<void> {
-    const { own, id } = stack;
+  async #restack(own: Layer, spells: readonly Spell[], steps: readonly Written[], layers: Layer[]): Promise<void> {
     const kind = (await import('../../site/catalogue.ts')).kindOf(own.kind);
-    const secrets = Object.keys(kind.fields).flatMap((name) => (kind.fields[name]?.secret ? plainName(name) : []));
-    if (steps.length === 0 || steps.some(({ step }) => step.part?.changes?.some((name) => secrets.includes(name))))
-      return;
+    // Values cannot bring back what an object does not show, such as a secret or a peer's rules.
+    const shown = new Set(stackOf(own, layers).flatMap(fieldsSetBy).map(plainName));
+    const hidesParts = kind.owns !== undefined || Object.values(kind.fields).some(({ secret }) => secret);
+    if (hidesParts && spells.some(({ now }) => !now)) return;
+    if (steps.some(({ step }) => step.part?.changes?.some((name) => !shown.has(name)))) return;
+    const inForce = spells.filter(({ until }) => until === 'goes' || until === Infinity);
+    const mustGo = this.#isExpiry && own.change.row.risk === 'high';
+    const staying = inForce.flatMap((layer): Layer[] => {
+      const { until, change, was, now } = layer;
+      if (until === 'goes') return [];
+      // What a person allowed for a while outlasts that only in a later value that was high-risk too.
+      const yields = mustGo && change.row.risk !== 'high' && timeOf(change) > timeOf(own.change);
+      const unset = fieldsSetBy(own).map((name) => [name, was?.[name]]);
+      return [yields && was && now && own.was ? { ...layer, now: { ...now, ...Object.fromEntries(unset) } } : layer];
+    });
+    const [from, to] = [inForce, staying].map((some) => flattened(spells[0]?.was, some));
+    const id = inForce.findLast(({ now }) => now)?.idAfter ?? own.id;
     const held = (await this.#member.all(own.kind)).find(({ value }) => kind.id(value) === id);
-    const from = held && (JSON.parse(JSON.stringify(kind.show(held.value))) as Fields);
-    const known = this.#objects.get(`${own.kind} ${id}`);
-    const to = outcomeOf(stack, known ? known.to : from, this.#options.isExpiry);
-    if (to === false) return;
-    if (!isRemade) for (const one of steps) this.replaced.add(one);
-    this.#objects.set(`${own.kind} ${id}`, { kind, id, from, to, isRemade: isRemade || known?.isRemade === true });
+    const live = held && (JSON.parse(JSON.stringify(kind.show(held.value))) as Fields);
+    const target = from && to ? live && moved(live, from, to, mustGo) : (from ?? to) ? to : live;
+    if (target === false) return;
+    // Only rows make or remove an object with all that came with it, and a list's rows serve its other items too.
+    const isItem = steps.some(({ step }) => !step.part?.object);
+    const isShared = isItem && layers.some((other) => other.kind === own.kind && other.id !== own.id);
+    const needsRows = isShared || (own.was ? !isItem && !own.now && !live && Boolean(target) : !target);
+    if (!needsRows) for (const one of steps) this.replaced.add(one);
+    this.#want(kind, id, live, target, needsRows);
+  }
+
+  /** With `isUnsure`, other steps may make or remove the object first. */
+  #want(kind: Kind, id: string, live: Fields | undefined, target: Fields | undefined, isUnsure: boolean): void {
+    const controller = this.#member.name;
+    const common = { resource: `site.${kind.name}`, label: `undo-${controller}-${this.wanted.length}` };
+    const add = (operation: Wanted['operation']): void =>
+      void this.wanted.push({ controller, operation, isUndo: true });
+    if (!target) return live || isUnsure ? add({ ...common, op: 'delete', id }) : undefined;
+    const isThere = live !== undefined && !isUnsure;
+    const names = (isThere ? differing(live, target) : Object.keys({ ...live, ...target })).filter(
+      (name) => kind.fields[name]?.schema,
+    );
+    const fields = Object.fromEntries(names.map((name) => [name, target[name] ?? null]));
+    if (names.length > 0) add({ ...common, op: 'update', id: isThere ? id : undefined, fields });
   }
 }

@@ -2,7 +2,6 @@
 import { hasCode } from '../../model/errors.ts';
 import type { Fields } from '../../model/values.ts';
 import type { Engine } from '../engine.ts';
-import { comparable, differing } from '../fields.ts';
 import type { Survey } from '../planning/survey.ts';
 import { isUndone } from '../records.ts';
 import { followIds, objectKey } from '../references.ts';
@@ -18,17 +17,13 @@ async function twinOf(survey: Survey, resource: string, fields: Fields): Promise
   }
 }
 
-/** Whether a later change made such a row for its own sake, and still stands. */
-async function isAskedAgain(engine: Engine, history: History, one: Written, resource: string): Promise<boolean> {
-  const imageOf = ({ attempt }: Written): Fields => comparable(attempt.after?.fields ?? {}, one.step.traits);
+/** Whether a later change made the row for its own sake, and still stands. A restore or an undo by values makes none so. */
+async function isAskedAgain(engine: Engine, history: History, { change }: Written, key: string): Promise<boolean> {
   for (const other of history.later) {
-    if ((other.plan.restores ?? other.plan.undoes) || (other.row.ended_at ?? 0) <= (one.change.row.ended_at ?? 0))
-      continue;
+    const isPutBack = other.plan.restores ?? (other.plan.undoes && other.plan.objects);
+    if (isPutBack || (other.row.ended_at ?? 0) <= (change.row.ended_at ?? 0)) continue;
     const makesIt = writtenBy(other, history.device).some(
-      (later) =>
-        later.attempt.operation.op === 'create' &&
-        later.attempt.operation.resource === resource &&
-        differing(imageOf(one), imageOf(later)).length === 0,
+      (later) => later.attempt.operation.op === 'create' && history.rowNow(later)?.key === key,
     );
     if (makesIt && !(await isUndone(engine, other))) return true;
   }
@@ -46,11 +41,12 @@ export async function followStandIns(
   for (const one of lastWrites.values()) {
     const [row, { change, step, attempt }] = [history.rowNow(one), one];
     if (!row?.id || !attempt.after || attempt.operation.op === 'action') continue;
-    if ((await survey.fetch(row.resource, row.id)) || (await isAskedAgain(engine, history, one, row.resource)))
-      continue;
+    if (await survey.fetch(row.resource, row.id)) continue;
     const fields = followIds(attempt.after.fields, step.traits, (resource, id) => history.idNow(change, resource, id));
     const twin = await twinOf(survey, row.resource, fields);
-    if (twin !== undefined && !lastWrites.has(objectKey(row.resource, twin)))
+    if (twin === undefined) continue;
+    const key = objectKey(row.resource, twin);
+    if (!lastWrites.has(key) && !(await isAskedAgain(engine, history, one, key)))
       history.follow(row.resource, row.id, twin);
   }
 }
