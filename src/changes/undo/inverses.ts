@@ -184,7 +184,7 @@ export async function inversesOf(
     const isTakenBack =
       attempt.operation.op === 'update' &&
       share.takenBack.has(objectKey(attempt.operation.resource, attempt.before?.id));
-    const made = lineageOf(maker).rebuilt(step);
+    const made = lineages.get(maker.row.id)?.rebuilt(step);
     const edited = editedBy(one);
     const line = made ?? edited;
     if ((isTakenBack && line?.id === undefined) || (await isMoot(engine, step, row.id))) continue;

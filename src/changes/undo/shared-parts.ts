@@ -64,8 +64,9 @@ export class SharedParts {
     const going = new Set(written.map((one) => history.rowNow(one)?.key));
     const parts = new Map<string, Written[]>();
     for (const one of written) {
-      const key = `${one.change.row.id} ${history.rowNow(one)?.key}`;
-      if (history.rowNow(one)) parts.set(key, [...(parts.get(key) ?? []), one]);
+      // An action leaves no row, but stays with the object that it served.
+      const key = `${one.change.row.id} ${history.rowNow(one)?.key ?? one.attempt.step}`;
+      if (history.rowNow(one) ?? one.step.part) parts.set(key, [...(parts.get(key) ?? []), one]);
     }
     const leftovers: Leftover[] = [];
     for (const part of parts.values()) {
@@ -84,7 +85,8 @@ export class SharedParts {
         if (id === undone.row.id || id === change.row.id || (ended_at ?? 0) < (change.row.ended_at ?? 0)) continue;
         const uses = this.#usesBy(other, part);
         if (!(await this.#relies(other, part, uses, handles, going))) {
-          if (this.#editsReservation(other, [left.row]) && !(await isUndone(this.#engine, other))) editors.push(id);
+          if (left.row && this.#editsReservation(other, [left.row]) && !(await isUndone(this.#engine, other)))
+            editors.push(id);
           continue;
         }
         const items = first.step.traits.list ? uses.flatMap(({ item }) => item ?? []) : [];
