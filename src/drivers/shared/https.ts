@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { TLSSocket } from 'node:tls';
 import type { Dispatcher } from 'undici';
 // The package's index would also load fetch, WebSocket, caches and mocks, which takes several times as long.
 import Pool from 'undici/lib/dispatcher/pool.js';
@@ -33,6 +34,18 @@ export function isProxyGivingUp(status: number): boolean {
   return status === 502 || status === 504;
 }
 
+/**
+ * undici's HTTP/2 expects a socket's error before its close, and otherwise throws where nothing can catch it. Node's TLS
+ * reports the error late, or none, once what carries it has closed, as a jump host's channel does the moment it ends.
+ */
+function failingBeforeClose(socket: TLSSocket): TLSSocket {
+  const fail = (): void => {
+    // With undici's own code, the requests that have not left yet wait for the next connection.
+    socket.emit('error', socket.errored ?? Object.assign(new Error('other side closed'), { code: 'UND_ERR_SOCKET' }));
+  };
+  return socket.prependOnceListener('close', fail).once('error', () => socket.off('close', fail));
+}
+
 function openPool(target: TlsTarget): Pool {
   return new Pool(target.url, {
     connections: CONNECTIONS,
@@ -44,7 +57,7 @@ function openPool(target: TlsTarget): Pool {
     bodyTimeout: 0,
     connect: (_options, done) => {
       connectTrusted(target, AbortSignal.timeout(CONNECT_TIMEOUT_MS)).then(
-        (socket) => done(null, socket),
+        (socket) => done(null, socket.alpnProtocol === 'h2' ? failingBeforeClose(socket) : socket),
         (error: Error) => done(error, null),
       );
     },
