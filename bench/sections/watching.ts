@@ -94,8 +94,8 @@ async function fillYear(store: Store, controller: Controller, site: number): Pro
     links.add('wan', 'WAN', spanMs, 0, 0);
     links.add('uplink', 'WAN', ...bytes(spanMs * CLIENTS), spanMs);
     for (const { name } of networks) links.add('network', name, ...bytes(spanMs * 30), spanMs);
-    for (const { mac } of clients) byClient.add('client', mac, ...bytes(spanMs), 0);
-    byClient.add('metered', '', spanMs, 0);
+    for (const { mac } of clients) byClient.add('client', `1:bench ${mac}`, ...bytes(spanMs), 0);
+    byClient.add('metered', '1:bench', spanMs, 0);
   }
   for (let index = 0; index < 365 * EVENTS_A_DAY; index++) {
     const { name, mac, ip } = clients[index % CLIENTS] ?? {};

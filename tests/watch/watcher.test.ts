@@ -191,6 +191,28 @@ test("a site's client is new once and counted once, for those who may see it", a
   }
 });
 
+test('past usage stays as it was when devices are put in one site, and when they part', async () => {
+  const [router, wifi] = [await device('routeros'), await device('unifi', { role: 'wifi' })];
+  const config = { watch: {}, controllers: { router: router.entry, wifi: wifi.entry } };
+  const gw = await gateway(config);
+  const transfer = async (down: number) => {
+    for (const one of [router, wifi]) one.scenario.transfer(macOf('laptop'), { down, up: 0 });
+    await pass(5 * MINUTE, 5 * MINUTE, gw);
+  };
+  const used = async () =>
+    (await gw.rows('get_history', { controller: '*', what: 'usage', query: 'laptop' })).map((row) => row.down_bytes);
+  await poll(gw);
+  await transfer(700);
+  expect(await used()).toEqual([700, 700]);
+  gw.reconfigure({ ...config, sites: { home: ['router', 'wifi'] } });
+  expect(await used()).toEqual([700]);
+  await transfer(50);
+  expect(await used()).toEqual([750]);
+  gw.reconfigure(config);
+  await transfer(1);
+  expect(await used()).toEqual([751, 751]);
+});
+
 test('webhooks hear nothing of the first poll, little of a flapping uplink, and its last state', async () => {
   const [router, receiver] = [await device('routeros'), await startReceiver()];
   onTestFinished(receiver.close);

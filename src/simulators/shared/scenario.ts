@@ -37,10 +37,14 @@ export interface Scenario {
   editByHand(by: string, record: { name: string; address: string }): Promise<void>;
 }
 
+export const NOTHING: Bytes = { down: 0, up: 0 };
+
 /** The bytes that a scenario has sent, by the interface, network or client that counts them. */
 export class Meters {
   isQuiet = false;
   readonly #counts = new Map<string, Bytes>();
+  readonly #cleared = new Set<string>();
+  #hasBooted = false;
 
   add(keys: readonly (string | undefined)[], { down, up }: Bytes): void {
     for (const key of new Set(keys)) {
@@ -49,15 +53,22 @@ export class Meters {
     }
   }
 
-  /** On top of the `background` traffic, unless the scenario is quiet. */
-  read(key: string, background: Bytes): Bytes {
-    const { down = 0, up = 0 } = this.#counts.get(key) ?? {};
-    return this.isQuiet ? { down, up } : { down: down + background.down, up: up + background.up };
+  /** On top of what it held at the start, until it is reset, and of `background` traffic. Neither counts when quiet. */
+  read(key: string, initial: Bytes, background: Bytes = NOTHING): Bytes {
+    const { down, up } = this.#counts.get(key) ?? NOTHING;
+    if (this.isQuiet) return { down, up };
+    const held = this.#hasBooted || this.#cleared.has(key) ? NOTHING : initial;
+    return { down: down + held.down + background.down, up: up + held.up + background.up };
   }
 
   /** Without a key, all of them. */
   reset(key?: string): void {
-    if (key) this.#counts.delete(key);
-    else this.#counts.clear();
+    if (key) {
+      this.#counts.delete(key);
+      this.#cleared.add(key);
+    } else {
+      this.#counts.clear();
+      this.#hasBooted = true;
+    }
   }
 }

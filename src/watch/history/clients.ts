@@ -1,10 +1,12 @@
 // Turns one round of a site's client lists into what is known of each client, new ones and their traffic.
+import { hash } from 'node:crypto';
 import type { Activity, ClientRecord, ClientTraffic } from '../../model/readings.ts';
 import type { Client } from '../../model/views.ts';
-import { beganWithin, type Bytes, growth, hasRestarted, isMeasurable } from './counters.ts';
+import { beganWithin, type Bytes, growth, isMeasurable } from './counters.ts';
 import type { DeviceLog } from './device-log.ts';
 import type { Poll } from './health.ts';
 import type { ActivityState } from './states.ts';
+import { MINUTE_MS } from './totals.ts';
 
 export interface Round {
   log: DeviceLog;
@@ -22,6 +24,8 @@ interface Use {
 }
 
 const MAX_RECORDS = 20_000;
+/** The time that clients take to come back after a reboot. */
+const REJOIN_MS = 15 * MINUTE_MS;
 
 function incompletenessOf({ clients }: Activity): string | undefined {
   return clients.partial ? String(clients.notes) : undefined;
@@ -96,30 +100,36 @@ function bytesSince(
   was: ClientTraffic | undefined,
   is: ClientTraffic,
   elapsedMs: number,
-  rebooted: boolean,
+  mayBeOld: boolean,
 ): Bytes | undefined {
   if (is.kind === 'rate') return [(is.down * elapsedMs) / 1000, (is.up * elapsedMs) / 1000];
-  if (was?.kind === 'total') {
-    const restarted = rebooted || hasRestarted(was.ageSeconds, is.ageSeconds, elapsedMs, false);
-    return growth([was.down, was.up], [is.down, is.up], elapsedMs, restarted);
-  }
+  if (was?.kind === 'total') return growth([was.down, was.up], [is.down, is.up], elapsedMs);
   // What a counter held when it was first seen may be of any time.
-  return beganWithin(is.ageSeconds, elapsedMs) ? growth([0, 0], [is.down, is.up], elapsedMs, true) : [0, 0];
+  return !mayBeOld && beganWithin(is.ageSeconds, elapsedMs) ? growth([0, 0], [is.down, is.up], elapsedMs) : [0, 0];
 }
 
 function usesOf({ log, activity }: Answered, elapsedMs: number, at: number): Use[] {
   const before = new Map(log.states.clients?.traffic.map((one) => [one.mac, one]));
   const { reading } = log.states.health ?? {};
   const bootedAt = reading?.vitals.uptimeSeconds === undefined ? 0 : reading.at - reading.vitals.uptimeSeconds * 1000;
+  // A client that a reboot threw off may come back with its old counter.
+  const thrownOff = new Set(
+    bootedAt > at - elapsedMs - REJOIN_MS ? log.states.clients?.records.map(({ mac }) => mac) : [],
+  );
   return (activity.traffic ?? []).flatMap((is) => {
-    const rebooted = is.kind === 'total' && is.ageSeconds === undefined && bootedAt > at - elapsedMs;
-    const bytes = bytesSince(before.get(is.mac), is, elapsedMs, rebooted);
+    const bytes = bytesSince(before.get(is.mac), is, elapsedMs, thrownOff.has(is.mac));
     return bytes ? { log, mac: is.mac, bytes, sampledMs: is.kind === 'rate' ? elapsedMs : 0 } : [];
   });
 }
 
+/** Names the devices that were polled as one site, and begins with their number. */
+function groupOf(site: readonly Round[]): string {
+  const devices = site.map(({ log }) => log.device).sort();
+  return `${devices.length}:${hash('sha256', devices.join(' '), 'base64url').slice(0, 6)}`;
+}
+
 /** Several devices of a site may see one client's traffic. One of them counts it: a counter before a sample. */
-function countTraffic(answered: readonly Answered[], { at, periodMs, keepMs }: Poll): void {
+function countTraffic(answered: readonly Answered[], group: string, { at, periodMs, keepMs }: Poll): void {
   const measured = answered.flatMap((round) => {
     const elapsedMs = at - (round.log.states.clients?.at ?? at);
     return isMeasurable(elapsedMs, periodMs) ? { ...round, elapsedMs } : [];
@@ -132,12 +142,12 @@ function countTraffic(answered: readonly Answered[], { at, periodMs, keepMs }: P
     );
   const counted = new Set<string>();
   for (const { log, mac, bytes, sampledMs } of uses) {
-    log.meters.clients.add(counted.has(mac) ? 'duplicate' : 'client', mac, ...bytes, sampledMs);
+    log.meters.clients.add(counted.has(mac) ? 'duplicate' : 'client', `${group} ${mac}`, ...bytes, sampledMs);
     counted.add(mac);
   }
   for (const { log, activity, elapsedMs } of measured) {
     const lacksSome = activity.clients.items.some(({ mac, online }) => online && !counted.has(mac));
-    log.meters.clients.add('metered', '', elapsedMs, lacksSome ? elapsedMs : 0);
+    log.meters.clients.add('metered', group, elapsedMs, lacksSome ? elapsedMs : 0);
   }
 }
 
@@ -152,7 +162,7 @@ export function recordClients(site: readonly Round[], poll: Poll): void {
   const { at } = poll;
   const answered = site.filter((round): round is Answered => round.activity !== undefined);
   raiseNewClients(site, answered, at);
-  countTraffic(answered, poll);
+  countTraffic(answered, groupOf(site), poll);
   for (const round of answered) {
     const { log, activity } = round;
     const last = log.states.clients;

@@ -35,11 +35,14 @@ export function hasRestarted(
   return is < was - JITTER_SECONDS || (!isGap && is < was + elapsedMs / 1000 - STALE_SECONDS);
 }
 
-/** Undefined if it cannot be told: a counter that fell only a little is stale or lost a part, and was not cleared. */
-export function growth(was: Bytes, is: Bytes, elapsedMs: number, restarted: boolean): Bytes | undefined {
+/**
+ * Undefined if it cannot be told: a counter that fell only a little is stale or lost a part, and was not cleared.
+ * Some counters outlive a reboot or a reconnection, so only a counter's own fall shows that it began again.
+ */
+export function growth(was: Bytes, is: Bytes, elapsedMs: number): Bytes | undefined {
   const fell = is[0] < was[0] || is[1] < was[1];
-  if (fell && !restarted && is[0] + is[1] > (was[0] + was[1]) / 2) return undefined;
-  const grown: Bytes = fell || restarted ? is : [is[0] - was[0], is[1] - was[1]];
+  if (fell && is[0] + is[1] > (was[0] + was[1]) / 2) return undefined;
+  const grown: Bytes = fell ? is : [is[0] - was[0], is[1] - was[1]];
   const most = MAX_BYTES_PER_MS * Math.max(elapsedMs, MINUTE_MS);
   return grown.every((bytes) => bytes >= 0 && bytes <= most) ? grown : undefined;
 }

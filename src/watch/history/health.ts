@@ -91,13 +91,13 @@ function followParts(
 }
 
 /** The counters of an interface include those of the VLANs on it, which are other networks' traffic. */
-function countTraffic(log: DeviceLog, was: Vitals, is: Vitals, elapsedMs: number, rebooted: boolean): void {
+function countTraffic(log: DeviceLog, was: Vitals, is: Vitals, elapsedMs: number): void {
   const bytesOf = ({ receivedBytes, sentBytes }: InterfaceCounters): Bytes => [receivedBytes, sentBytes];
   const before = new Map(was.interfaces.map((counters) => [counters.name, bytesOf(counters)]));
   const ofVlans: Sums = new Map();
   const grown = is.interfaces.flatMap((counters) => {
     const former = before.get(counters.name);
-    const bytes = former && growth(former, bytesOf(counters), elapsedMs, rebooted);
+    const bytes = former && growth(former, bytesOf(counters), elapsedMs);
     if (bytes && counters.parent) addTo(ofVlans, counters.parent, bytes);
     return bytes ? { ...counters, bytes } : [];
   });
@@ -148,7 +148,7 @@ export function recordVitals(log: DeviceLog, read: Vitals, poll: HealthPoll): vo
     if (version !== known.vitals.version && known.vitals.version !== 'unknown') {
       log.raise({ at, event: 'upgraded', detail: `from ${known.vitals.version} to ${version}` });
     }
-    if (isMeasurable(elapsedMs, poll.periodMs)) countTraffic(log, known.vitals, vitals, elapsedMs, rebooted);
+    if (isMeasurable(elapsedMs, poll.periodMs)) countTraffic(log, known.vitals, vitals, elapsedMs);
   }
   const down = followParts(log, last, vitals, at, answeredMs);
   log.set('health', { checkedAt: at, dueAt: poll.nextAt, reading: { at, vitals: { ...vitals, version } }, down });

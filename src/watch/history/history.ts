@@ -127,13 +127,12 @@ export class History implements Memory {
     for (const one of byDevice(controllers).values()) sites.set(siteOf(one), [...(sites.get(siteOf(one)) ?? []), one]);
     const usages: Usage[] = [];
     for (const [site, members] of sites) {
-      const isWhole = byDevice(this.#deps.controllers().filter((one) => siteOf(one) === site)).size === members.length;
       const [links, clients] = [
         await this.#sums(members, 'links', period),
         await this.#sums(members, 'clients', period),
       ];
       const records = await this.clients(members.map(({ name }) => name));
-      usages.push(usageOf(site, { links, clients, records: [...records.values()].flat(), isWhole }));
+      usages.push(usageOf(site, { links, clients, records: [...records.values()].flat() }));
     }
     return usages;
   }

@@ -22,8 +22,8 @@ export type Series = (typeof SERIES)[number];
  * What is counted, and its figures:
  * - `uplink`, `network`: bytes down, bytes up, milliseconds measured.
  * - `client`: bytes down, bytes up, milliseconds that were sampled. `duplicate` is the same for traffic that another
- *   device of the site counted too.
- * - `metered`: milliseconds in which clients were read, and those in which some that were online had no figure.
+ *   device of the site counted too. Both are named by the group of devices that were one site then, and the MAC.
+ * - `metered`, by group: milliseconds in which clients were read, and those in which some that were online had no figure.
  * - `controller`, `gear`, `wan`: milliseconds watched, milliseconds down, outages.
  */
 export type Counted = 'uplink' | 'network' | 'client' | 'duplicate' | 'metered' | 'controller' | 'gear' | 'wan';

@@ -1,5 +1,5 @@
 import type { ClientRecord } from '../../model/readings.ts';
-import { addTo, keyOf, type Summed, type Sums, sumsOf } from './totals.ts';
+import { addTo, type Summed, type Sums, sumsOf } from './totals.ts';
 
 /** Bytes, as the site's users see them: `down` came to them. */
 export interface Traffic {
@@ -37,8 +37,6 @@ interface Sources {
   links: Summed[];
   clients: Summed[];
   records: ClientRecord[];
-  /** These are all of the site's devices. */
-  isWhole: boolean;
 }
 
 const volume = ([down = 0, up = 0]: readonly number[] = []): number => down + up;
@@ -57,15 +55,47 @@ function onePerNetwork(lines: LineUsage[]): LineUsage[] {
   return [...new Map(ascending.map((line) => [line.name.toLowerCase(), line])).values()];
 }
 
-/** Where the device that counted a client is not among these, the one that saw most of its traffic stands in. */
-function bytesByClient({ clients, isWhole }: Sources): Sums {
+function keepLarger(byMac: Sums, others: Sums): void {
+  for (const [mac, figures] of others)
+    if (!byMac.has(mac) || volume(figures) > volume(byMac.get(mac))) byMac.set(mac, figures);
+}
+
+function sumByMac(members: readonly Summed[], group: string, ...kinds: ('client' | 'duplicate')[]): Sums {
   const byMac: Sums = new Map();
-  for (const { sums } of clients) for (const [mac, figures] of sumsOf(sums, 'client')) addTo(byMac, mac, figures);
-  for (const { sums } of isWhole ? [] : clients) {
-    for (const [mac, duplicate] of sumsOf(sums, 'duplicate')) {
-      const seen = duplicate.map((figure, index) => figure + (sums.get(keyOf('client', mac))?.[index] ?? 0));
-      if (!byMac.has(mac) || volume(seen) > volume(byMac.get(mac))) byMac.set(mac, seen);
-    }
+  for (const [name, figures] of members.flatMap(({ sums }) => kinds.flatMap((kind) => sumsOf(sums, kind))))
+    if (name.startsWith(`${group} `)) addTo(byMac, name.slice(group.length + 1), figures);
+  return byMac;
+}
+
+/** Where the device that counted a client is not among these, the one that saw most of its traffic stands in. */
+function bytesOfGroup(group: string, members: readonly Summed[]): Sums {
+  const byMac = sumByMac(members, group, 'client');
+  if (members.length < Number.parseInt(group, 10))
+    for (const member of members) keepLarger(byMac, sumByMac([member], group, 'client', 'duplicate'));
+  return byMac;
+}
+
+/**
+ * The groups that one device has been in follow each other, so they add up. Devices that were apart may have counted
+ * the same bytes, so the largest of those sums stands.
+ */
+function bytesByClient({ clients }: Sources): Sums {
+  const groupsOf = ({ sums }: Summed): string[] => sumsOf(sums, 'metered').map(([group]) => group);
+  const ofGroups = new Map(
+    [...new Set(clients.flatMap(groupsOf))].map((group) => [
+      group,
+      bytesOfGroup(
+        group,
+        clients.filter((one) => groupsOf(one).includes(group)),
+      ),
+    ]),
+  );
+  const byMac: Sums = new Map();
+  for (const device of clients) {
+    const inTurn: Sums = new Map();
+    for (const group of groupsOf(device))
+      for (const [mac, figures] of ofGroups.get(group) ?? []) addTo(inTurn, mac, figures);
+    keepLarger(byMac, inTurn);
   }
   return byMac;
 }
@@ -77,7 +107,7 @@ export function usageOf(site: string, sources: Sources): Usage {
     known.set(mac, { mac, name: was?.name ?? name, ip: was?.ip ?? ip, network: was?.network ?? network });
   }
   const bytes = bytesByClient(sources);
-  const metered = sources.clients.map(({ sums }) => sums.get(keyOf('metered')) ?? []);
+  const metered = sources.clients.map(({ sums }) => sumsOf(sums, 'metered').map(([, figures]) => figures));
   return {
     site,
     uplinks: linesOf(sources.links, 'uplink'),
@@ -90,7 +120,7 @@ export function usageOf(site: string, sources: Sources): Usage {
       isSampled: sampledMs > 0,
     })),
     unmetered: [...known.values()].filter(({ mac }) => !bytes.has(mac)),
-    clientsMeasuredMs: Math.max(0, ...metered.map(([ms = 0]) => ms)),
-    lacksClients: metered.some(([, lackingMs = 0]) => lackingMs > 0),
+    clientsMeasuredMs: Math.max(0, ...metered.map((groups) => groups.reduce((sum, [ms = 0]) => sum + ms, 0))),
+    lacksClients: metered.flat().some(([, lackingMs = 0]) => lackingMs > 0),
   };
 }

@@ -31,6 +31,13 @@ function reboot(site: Site, device: Doc, state: number, finish: () => void): voi
   const status = site.status(device);
   site.occupy(device, state, site.platform.quirks.busyMs, () => {
     status.bootedAt = nowSeconds();
+    if (device.mac === site.gateway?.mac)
+      for (const key of ['wan', ...site.localNetworks().map(({ _id }) => _id)]) site.meters.reset(key);
+    for (const [mac, station] of site.stations) {
+      if (station.uplink !== device.mac) continue;
+      station.connectedAt = nowSeconds();
+      site.meters.reset(mac);
+    }
     finish();
   });
 }

@@ -1,3 +1,4 @@
+import { NOTHING } from '../../../shared/scenario.ts';
 import { isIP } from 'node:net';
 import { GATEWAYS, INTERFACES, interfaceLabel, VIRTUAL_IPS, type Row } from '../../config.ts';
 import { addressesOf, deviceLabel, groupsOf, kernelRoutes } from '../../machine/network.ts';
@@ -42,7 +43,7 @@ function ifconfig({ name, kind, mac, source }: Device): Json & { device: string 
 function statistics({ firewall }: Call, device: string): Record<string, string> {
   const packets = Math.floor((Date.now() - firewall.bootedAt) / 20);
   // The meters count from the firewall's side: `down` is what the device received.
-  const { down, up } = firewall.meters.read(device, { down: packets * 900, up: packets * 300 });
+  const { down, up } = firewall.meters.read(device, NOTHING, { down: packets * 900, up: packets * 300 });
   return {
     device,
     'link state': firewall.unplugged.has(device) ? 'down' : 'up',
