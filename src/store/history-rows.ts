@@ -35,6 +35,7 @@ export interface EventFilter {
 export interface GatewayChange {
   id: string;
   caller: string;
+  started_at: number | null;
   ended_at: number | null;
 }
 
@@ -251,7 +252,7 @@ export class HistoryRows {
       db
         .selectFrom('change_devices')
         .innerJoin('changes', 'changes.id', 'change_devices.change_id')
-        .select(['changes.id', 'caller', 'ended_at'])
+        .select(['changes.id', 'caller', 'started_at', 'ended_at'])
         .distinct()
         .where('device', '=', device)
         .where('backup_id', 'is not', null)

@@ -18,6 +18,7 @@ import { compare, type Difference } from './comparison.ts';
 import { Drift } from './drift.ts';
 import { essenceOf, outlineOf, type Reading, readDevice } from './reading.ts';
 import { surplusOf } from './thinning.ts';
+import { Trail } from './trail.ts';
 
 /** All that a tool may show of a backup. */
 export type BackupInfo = {
@@ -47,6 +48,7 @@ interface Occasion {
 }
 
 const BACKUPS_AT_ONCE = 8;
+const EDITS_KEPT = 20;
 
 export function backupInfo(row: BackupRow): BackupInfo {
   const { id, controller, created_at, checked_at, cause, bytes, covers } = row;
@@ -74,6 +76,7 @@ export class Backups {
   readonly drift: Drift;
   readonly #deps: ChangesDeps;
   readonly #changes: ChangeRows;
+  readonly #trail: Trail;
   /** A device may make its backup in a file, which a second backup would clear away. */
   readonly #turns = new Turns();
   /** By controller: each device as a run found it. */
@@ -82,6 +85,7 @@ export class Backups {
   constructor(deps: ChangesDeps, store: Store, changes: ChangeRows) {
     this.#deps = deps;
     this.#changes = changes;
+    this.#trail = new Trail(store);
     this.rows = new BackupRows(store);
     this.drift = new Drift(deps, store, this.rows);
   }
@@ -107,6 +111,15 @@ export class Backups {
   async before(run: Run, controller: Controller): Promise<BackupRow> {
     const { row, outline } = await this.take(controller, { cause: `before ${run.id}`, change: run.id });
     this.#found.set(run, (this.#found.get(run) ?? new Map<string, Outline>()).set(controller.name, outline));
+    // A reboot or an upgrade wipes RouterOS's record of who edited it. The change does not depend on saving that.
+    if (run.plan.steps.some((step) => step.controller === controller.name && step.operation.op === 'action')) {
+      await this.#trail
+        .note(deviceOf(controller), run.id, async () => {
+          const edits = await this.#deps.fleet.read(controller, (driver, call) => driver.edits(call));
+          return { recorded: edits.slice(0, EDITS_KEPT) };
+        })
+        .catch(() => undefined);
+    }
     return row;
   }
 

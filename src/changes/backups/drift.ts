@@ -16,6 +16,7 @@ import { compare, type Difference } from './comparison.ts';
 import { overwrittenBy, reinstated } from './overwritten.ts';
 import { Reach } from './reach.ts';
 import { essenceOf, outlineOf, type Reading, readDevice } from './reading.ts';
+import { Trail } from './trail.ts';
 
 export interface DriftReport extends Difference {
   /** Stands for the state that was compared. Only for an approver, since it depends on secrets. */
@@ -38,12 +39,14 @@ export class Drift {
   readonly #store: Store;
   readonly #backups: BackupRows;
   readonly #rows: BaselineRows;
+  readonly #trail: Trail;
 
   constructor(deps: ChangesDeps, store: Store, backups: BackupRows) {
     this.#deps = deps;
     this.#store = store;
     this.#backups = backups;
     this.#rows = new BaselineRows(store);
+    this.#trail = new Trail(store);
   }
 
   /** Undefined until the device has had a backup. */
@@ -112,7 +115,10 @@ export class Drift {
             overwritten: [...overwritten, ...(own ? [own] : [])].slice(-MOST_OVERWRITTEN),
           };
         });
-      }
+        await this.#trail.note(address, run.id, () => ({
+          touched: this.#trail.touches(before, carryOver(before, before, after, reach)),
+        }));
+      } else await this.#trail.note(address, run.id, () => ({ touched: [] }));
       await this.#rows.settle(address, run.id);
     } catch (error) {
       this.#deps.logger.warn({ change: run.id }, `it will show as drift on ${name}: ${messageOf(error)}`);

@@ -1,6 +1,7 @@
 import { completed } from '../../changes/backups/carry-over.ts';
 import { compare, labelOf, subjectOf } from '../../changes/backups/comparison.ts';
 import { essenceOf, readDevice } from '../../changes/backups/reading.ts';
+import { Trail } from '../../changes/backups/trail.ts';
 import { slowTimeout } from '../../changes/running/device.ts';
 import { keepExport, readExport, savedExports, wholeSite } from '../../changes/site-exports.ts';
 import type { Work } from '../../fleet/link.ts';
@@ -9,13 +10,12 @@ import type { ConfigEdit } from '../../model/readings.ts';
 import type { ConfigObject, Outline } from '../../model/writer.ts';
 import { redactText } from '../../privacy/secret-text.ts';
 import { Member } from '../../site/member.ts';
-import { BaselineRows } from '../../store/baseline-rows.ts';
-import { type GatewayChange, HistoryRows } from '../../store/history-rows.ts';
+import { HistoryRows } from '../../store/history-rows.ts';
 import type { Store } from '../../store/store.ts';
 import type { WatchDeps } from '../dependencies.ts';
 import type { DeviceLog } from '../history/device-log.ts';
 import type { DeviceEvent } from '../history/states.ts';
-import { type Drifted, eventsOfEdits, gatewayEvent } from './authors.ts';
+import { eventsOfEdits, gatewayEvent, RECORD_SLACK_MS, type TracedChange } from './authors.ts';
 import { recordFindings } from './findings.ts';
 import { describeEdits, readSiteObjects, type RowChange, type SiteObjects } from './objects.ts';
 
@@ -23,15 +23,12 @@ import { describeEdits, readSiteObjects, type RowChange, type SiteObjects } from
 interface Snapshot {
   outline: Outline;
   objects: SiteObjects;
-  drifted: Drifted;
   /** The newest entries of the device's own record, which are accounted for. */
   recorded: string[];
 }
 
 const SNAPSHOT = 'snapshot';
 const ENTRIES_KEPT = 50;
-/** Devices note times to the second. */
-const RECORD_SLACK_MS = 1_000;
 /** Changes are told apart by their ids, since the clocks of replicas differ. */
 const CLOCK_SLACK_MS = 3_600_000;
 
@@ -60,12 +57,14 @@ export class ConfigWatch {
   readonly #deps: WatchDeps;
   readonly #store: Store;
   readonly #rows: HistoryRows;
+  readonly #trail: Trail;
   readonly #signal: AbortSignal;
 
   constructor(deps: WatchDeps, store: Store, signal: AbortSignal) {
     this.#deps = deps;
     this.#store = store;
     this.#rows = new HistoryRows(store);
+    this.#trail = new Trail(store);
     this.#signal = signal;
   }
 
@@ -80,14 +79,19 @@ export class ConfigWatch {
     const { outline } = await readDevice(this.#deps.fleet, log.controller, true, this.#signal);
     const digest = this.#store.sealer.hash(essenceOf(outline));
     const recent = await this.#rows.changesTo(log.device, (last?.checkedAt ?? checkedAt) - CLOCK_SLACK_MS);
-    const changes = last ? recent.filter(({ id }) => !last.changes?.includes(id)) : [];
+    const fresh = last ? recent.filter(({ id }) => !last.changes?.includes(id)) : [];
+    const traces = new Map((fresh.length > 0 ? await this.#trail.of(log.device) : []).map((one) => [one.change, one]));
+    // One that touched nothing, such as a reboot, is the author of nothing.
+    const changes = fresh
+      .map((change) => ({ ...change, touched: traces.get(change.id)?.touched }))
+      .filter(({ touched }) => touched?.length !== 0);
+    const rescued = fresh.flatMap(({ id }) => traces.get(id)?.recorded ?? []);
     // Before the backup too, which could clear away the file of a change's own.
     if (!(await isUntouched())) return false;
-    const changed = digest === last?.digest ? undefined : await this.#follow(log, outline, changes);
+    const changed = digest === last?.digest ? undefined : await this.#follow(log, outline, changes, rescued);
     if (changed && !(await isUntouched())) return false;
 
     for (const event of changed?.events ?? []) log.raise(event);
-    // One change that left no trace, such as a reboot, changed no configuration.
     if (changes.length > 1 && !changed?.events.length) log.raise(gatewayEvent([], changes, Date.now()));
     if (changed) log.write(changed.write);
     const isAudited = (last?.isAudited ?? false) && !changed;
@@ -114,7 +118,8 @@ export class ConfigWatch {
   async #follow(
     log: DeviceLog,
     glimpsed: Outline,
-    changes: GatewayChange[],
+    changes: TracedChange[],
+    rescued: ConfigEdit[],
   ): Promise<{ digest: string; events: DeviceEvent[]; write: Parameters<DeviceLog['write']>[0] } | undefined> {
     const { device, controller } = log;
     const last = log.states.config;
@@ -135,20 +140,14 @@ export class ConfigWatch {
 
     const memory = {};
     const objects = await readSiteObjects(new Member(controller, (work) => this.#read(log, work, memory)));
-    const recorded = before
+    const live = before
       ? ((await this.#read(log, (driver, call) => driver.edits(call)).catch(unlessRefused)) ?? [])
       : [];
-    const baselines = new BaselineRows(this.#store);
-    const baseline = await baselines.get(device).catch(unlessRefused);
-    const drifted = (baseline ? compare(baseline.outline, outline).hunks : []).map((hunk): Drifted[number] => [
-      subjectOf(hunk),
-      this.#store.sealer.hash(hunk),
-    ]);
+    const recorded = [...live, ...rescued].sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
 
     let events: DeviceEvent[] = [];
     if (last && before) {
       const since = last.checkedAt;
-      const unsettled = await baselines.unsettled(device);
       events = eventsOfEdits(
         describeEdits(before.objects, objects, rows.filter(isEdit), controller.vendor.hostNames ?? {}),
         {
@@ -158,14 +157,14 @@ export class ConfigWatch {
           recorded: recorded.filter(
             (edit) => (edit.at ?? 0) >= since - RECORD_SLACK_MS && !before.recorded.includes(entryOf(edit)),
           ),
-          drift: changes.some(({ id }) => unsettled.includes(id)) ? undefined : { was: before.drifted, is: drifted },
+          was: this.#trail.hashes(before.outline),
+          is: this.#trail.hashes(outline),
         },
       );
     }
     const snapshot: Snapshot = {
       outline: before ? completed(outline, before.outline) : outline,
       objects: { ...before?.objects, ...objects },
-      drifted,
       recorded: recorded.slice(0, ENTRIES_KEPT).map(entryOf),
     };
     return {
