@@ -10,7 +10,7 @@ export function register(program: Command): void {
     .addOption(
       new Option(
         '--access <level>',
-        'on every device: only read, approve each change, or let harmless ones run alone',
+        'on the devices that are added, or with none on all: only read, approve each change, or let harmless ones run alone',
       ).choices(['read', 'approve', 'write']),
     );
   withDeviceOptions(command)

@@ -6,7 +6,7 @@ import { readSettings, type Settings } from '../../config/settings.ts';
 import type { Edit } from '../../config/splice.ts';
 import { mintToken } from '../../config/tokens.ts';
 import { isFields } from '../../model/values.ts';
-import { type Access, accessEdits, chooseAccess } from './access.ts';
+import { type Access, accessChange, accessLines, chooseAccess } from './access.ts';
 import { deviceTable, factsOf, leftOut } from './add.ts';
 import { type ConfigFile, confirmNewFile, openConfigFile } from './config-file.ts';
 import type { CommandContext } from './context.ts';
@@ -79,19 +79,22 @@ export async function init(
   if (prompts) await confirmNewFile(file, context);
   if (file.exists) context.say(`Adding to ${file.path}.`);
 
-  const access = await chooseAccess(flags.access, file, prompts);
+  const isGiven = name !== undefined || flags.csv !== undefined;
+  const access = await chooseAccess(flags.access, file, isGiven, prompts);
   const writable = access !== undefined && access !== 'read';
   // Said in the entry, so that `defaults` cannot make a device writable against the answer.
   const deviceFlags = { ...flags, set: [`writable=${writable}`, ...(flags.set ?? [])] };
-  const isGiven = name !== undefined || flags.csv !== undefined;
   const found = isGiven ? await gatherDevices(name, address, deviceFlags, file, context) : undefined;
   const drafts = found?.drafts ?? (prompts ? await askDevices(deviceFlags, file, prompts, context) : []);
   if (access === 'read') for (const { entry } of drafts) entry.writable = false;
   if (prompts) await askSites(drafts, file, prompts, context);
 
+  // The flag is about what is added. Only alone, or as the answer about every device, does it reach the others.
+  const toAll = !isGiven && (flags.access === undefined || drafts.length === 0);
+  const changed = accessChange(access, toAll, drafts, file);
   const { tokens, edits } = missingTokens(file, settings);
   const saved = await saveDevices(drafts, file, context, {
-    edits: [...edits, ...accessEdits(access, file)],
+    edits: [...edits, ...changed.edits],
     keep: flags.check === false,
     check(now) {
       const gone = Object.keys(file.exists ? file.controllers : {}).some((known) => !(known in now.controllers));
@@ -106,13 +109,22 @@ export async function init(
 
   const base = baseUrl(settings);
   if (flags.json) {
-    const devices = { added: drafts.map(factsOf), ...(found && leftOut(found)) };
+    const devices = {
+      added: drafts.map(factsOf),
+      ...(found && leftOut(found)),
+      changed: changed.devices,
+      policy: changed.policy,
+    };
     const connect = tokens.write && connectLine(base, tokens.write);
     const where = { url: `${base}/mcp`, console: `${base}/console` };
     return context.print(
       JSON.stringify({ config: file.path, ...devices, ...where, tokens, connect, refused: saved.refused }),
     );
   }
-  const parts = [drafts.length > 0 && deviceTable(drafts), nextSteps(base, tokens, saved.isLive, settings)];
+  const parts = [
+    drafts.length > 0 && deviceTable(drafts),
+    accessLines(changed),
+    nextSteps(base, tokens, saved.isLive, settings),
+  ];
   context.print(`\n${parts.filter(Boolean).join('\n\n')}`);
 }
