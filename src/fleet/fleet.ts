@@ -70,7 +70,7 @@ export class Fleet {
   }
 
   select(caller: Caller, selector: string | undefined): Controller[] {
-    return select(this.visibleTo(caller), selector);
+    return select(caller, this.visibleTo(caller), selector);
   }
 
   /** For work that changes nothing: it is tried again if a connection breaks, and refused while the device is down. */

@@ -18,7 +18,10 @@ export function closest(typed: string, candidates: Iterable<string>, most = 3): 
     .map((candidate) => {
       const known = plainName(candidate);
       const overlaps = Math.min(wanted.length, known.length) > 2 && (known.includes(wanted) || wanted.includes(known));
-      return { candidate, cost: Math.min(distance(wanted, known), overlaps ? tolerance : Infinity) };
+      const edits = distance(wanted, known);
+      // Any two short names are few edits apart, even with nothing in common.
+      const isAlike = edits === 0 || edits < Math.max(wanted.length, known.length);
+      return { candidate, cost: Math.min(isAlike ? edits : Infinity, overlaps ? tolerance : Infinity) };
     })
     .filter(({ cost }) => cost <= tolerance)
     .sort((a, b) => a.cost - b.cost)

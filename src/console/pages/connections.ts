@@ -1,4 +1,5 @@
 import { canSee } from '../../fleet/selection.ts';
+import { selects } from '../../model/controller.ts';
 import { type Connection, Connections } from '../../store/oauth-connections.ts';
 import { destinationOf } from '../parts/destination.ts';
 import { badge, form, heading, type Html, html, nothing } from '../parts/html.ts';
@@ -16,13 +17,16 @@ async function connectionsOf({ services, approver }: Visit): Promise<Connection[
   });
 }
 
-function row({ id, caller, redirectUri, approver, createdAt, usedAt }: Connection, csrf: string): Html {
+function row({ id, caller, redirectUri, approver, createdAt, usedAt }: Connection, { csrf, services }: Visit): Html {
+  const controllers = services.config().controllers;
+  const gone = caller.controllers.filter((one) => one !== '*' && !controllers.some((known) => selects(one, known)));
   const ago = (time: number): Html => when(new Date(time).toISOString());
   const reach = caller.controllers.includes('*') ? 'All sites' : caller.controllers.join(', ');
   return html`<div class="row connection">
     <span class="main">
       <strong>${caller.name}</strong>
       <span class="muted">${reach} · through ${destinationOf(redirectUri).name}</span>
+      ${gone.length > 0 && html`<span>${badge('Not found', 'warn')} ${gone.join(', ')}: renamed or removed. Revoke this, and connect again.</span>`}
       <span class="muted"
         >Allowed by ${approver} ${ago(createdAt)} · ${usedAt ? html`used ${ago(usedAt)}` : 'not used yet'}</span
       >
@@ -35,7 +39,7 @@ function row({ id, caller, redirectUri, approver, createdAt, usedAt }: Connectio
 }
 
 export async function connectionsPage(visit: Visit): Promise<Page> {
-  const rows = (await connectionsOf(visit)).map((connection) => row(connection, visit.csrf));
+  const rows = (await connectionsOf(visit)).map((connection) => row(connection, visit));
   const body = html`${heading('Connections', 'The clients that signed in by OAuth. Revoking one takes effect at once.')}
   ${!visit.services.config().oauth && html`<p class="alert warn">OAuth is off, so none can call until “oauth: true” is set.</p>`}
   ${rows.length > 0 ? html`<div class="card rows">${rows}</div>` : nothing('No connections', 'Give a client the gateway’s /mcp address, and it will bring you here.')}`;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { whyNone } from '../../fleet/selection.ts';
 import { controller, paging, query } from '../arguments.ts';
 import { searched } from '../search.ts';
 import { defineTool } from '../tool.ts';
@@ -7,7 +8,7 @@ const COLUMNS = ['name', 'type', 'site', 'tags', 'writable', 'health', 'descript
 
 export const listControllers = defineTool({
   name: 'list_controllers',
-  description: 'The devices you can reach, with tags and last known health. Start here.',
+  description: 'Your devices, with tags and last known health. Start here.',
   effect: 'read',
   input: z.strictObject({ controller, query, ...paging }),
   run: (args, context) =>
@@ -26,6 +27,7 @@ export const listControllers = defineTool({
           error: error?.toString(),
         };
       });
-      return searched({ rows, columns: COLUMNS }, args.query);
+      const notes = rows.length === 0 ? [whyNone(caller)] : undefined;
+      return searched({ rows, columns: COLUMNS, notes }, args.query);
     }),
 });

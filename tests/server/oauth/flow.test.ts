@@ -88,6 +88,16 @@ describe('consent', () => {
     expect(JSON.stringify(await gw.as(access_token).rows('list_clients', { controller: 'rt' }))).not.toContain(mac);
   });
 
+  test('when its site is renamed, the agent and the console say so, and what to do', async () => {
+    const { access_token } = await client.connect({ reach: 'some', site: 'home' });
+    gw.reconfigure({ ...config, sites: { house: ['fw', 'rt'] } });
+    onTestFinished(() => void gw.reconfigure(config));
+    const remedy = /limited to site:home, .* revokes it .* connects again/;
+    await expect(gw.as(access_token).call('get_status')).rejects.toThrow(remedy);
+    expect(JSON.stringify(await gw.as(access_token).call('list_controllers'))).toMatch(remedy);
+    expect((await connections()).words).toContain('site:home: renamed or removed');
+  });
+
   test('it never gives the approve role, the console or the metrics', async () => {
     const { access_token } = await client.connect({ role: 'approve' });
     expect((await browserAt(gw.url).signIn(access_token)).words).toContain('has the read role');
