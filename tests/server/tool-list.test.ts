@@ -26,10 +26,10 @@ test('the list is a contract', async () => {
   await expect(`${JSON.stringify(await listed(), null, 2)}\n`).toMatchFileSnapshot('__snapshots__/tools.json');
 });
 
-test('with everything enabled it has at most 28 tools and 5,200 tokens', async () => {
+test('with everything enabled it has at most 28 tools and 3,400 tokens', async () => {
   const tools = await listed();
   expect(tools.length).toBeLessThanOrEqual(28);
-  expect(encode(JSON.stringify({ tools })).length).toBeLessThanOrEqual(5200);
+  expect(encode(JSON.stringify({ tools })).length).toBeLessThanOrEqual(3400);
   expect((await gw.client()).getInstructions()!.length).toBeLessThan(2048);
 });
 

@@ -14,8 +14,7 @@ const checks = z.preprocess(
 
 export const auditNetwork = defineTool({
   name: 'audit_network',
-  description:
-    'Find security and configuration faults, worst first, each with evidence and the call that fixes it. All checks by default.',
+  description: 'Security and configuration faults, worst first, with evidence and fixes. All checks by default.',
   effect: 'read',
   input: z.strictObject({ controller, checks: checks.optional(), query, ...paging }),
   run: (args, context) =>

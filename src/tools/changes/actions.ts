@@ -8,7 +8,7 @@ import { selectForWrite, writing } from './arguments.ts';
 
 export const runAction = defineTool({
   name: 'run_action',
-  description: 'Run an action found with describe, such as a restart or upgrade. On a tag: each device that has it.',
+  description: 'Run an action from describe, like restart or upgrade. On a tag: each device that has it.',
   effect: 'change',
   input: z.strictObject({ controller, action: text, args: fieldValues.optional(), ...writing }),
   async run(args, context) {

@@ -7,7 +7,7 @@ import { dryRun, selectForWrite, writing } from './arguments.ts';
 
 export const createBackup = defineTool({
   name: 'create_backup',
-  description: 'Back up configuration into the gateway. Every change does so by itself.',
+  description: 'Back up configuration into the gateway. Every change does too.',
   effect: 'add',
   input: z.strictObject({ controller, ...dryRun }),
   async run(args, context) {
@@ -27,7 +27,7 @@ function asLines({ hunks, notes }: Difference): { columns: string[]; rows: { lin
 
 export const listBackups = defineTool({
   name: 'list_backups',
-  description: 'Backups, newest first. diff: "live" shows drift; with id, a redacted diff to live or another id.',
+  description: 'Newest first. diff: "live" shows drift; with id, a redacted diff to live or another id.',
   effect: 'read',
   input: z.strictObject({ controller, id: text.optional(), diff: text.optional(), ...paging }),
   async run(args, context) {
@@ -57,7 +57,7 @@ export const listBackups = defineTool({
 
 export const restoreBackup = defineTool({
   name: 'restore_backup',
-  description: 'Bring a device back to a backup. The notes say what cannot be restored.',
+  description: 'Return a device to a backup. notes list what cannot be restored.',
   effect: 'change',
   input: z.strictObject({ controller, id: text, ...writing }),
   async run(args, context) {

@@ -7,6 +7,9 @@ import { controller, fieldValues, paging, text } from '../arguments.ts';
 import { defineTool, type ToolContext, type ToolResult } from '../tool.ts';
 import { selectOne, writing } from './arguments.ts';
 
+// What has no undo cannot expire.
+const { expires_in: _expiresIn, ...lasting } = writing;
+
 /** The engine checks that the controller enables the hatch, so that `run_action` is no way round. */
 async function throughHatch(
   context: ToolContext,
@@ -25,9 +28,9 @@ async function throughHatch(
 
 export const runCommand = defineTool({
   name: 'run_command',
-  description: 'Run a RouterOS CLI command. Reads run at once. Anything else is a high-risk change with no undo.',
+  description: 'Run a RouterOS CLI command. Reads run at once; others are high-risk, with no undo.',
   effect: 'change',
-  input: z.strictObject({ controller, command: z.string().min(1), ...writing, ...paging }),
+  input: z.strictObject({ controller, command: z.string().min(1), ...lasting, ...paging }),
   needs: ({ allow }) => allow.includes('run_command'),
   readDescription: 'Run a RouterOS CLI command that only reads, such as print.',
   readsOn: ({ vendor }) => vendor.hasReadCommands,
@@ -55,7 +58,7 @@ export const runCommand = defineTool({
 
 export const rawApiCall = defineTool({
   name: 'raw_api_call',
-  description: "Last resort: call the device's own API, as a high-risk change with no undo.",
+  description: "Last resort: call the device's own API. High-risk, with no undo.",
   effect: 'change',
   input: z.strictObject({
     controller,
@@ -65,7 +68,7 @@ export const rawApiCall = defineTool({
     ),
     path: text,
     body: fieldValues.optional(),
-    ...writing,
+    ...lasting,
   }),
   needs: ({ allow }) => allow.includes('raw_api_call'),
   run(args, context) {

@@ -7,7 +7,7 @@ import { dryRun, writing } from './arguments.ts';
 
 export const applyChange = defineTool({
   name: 'apply_change',
-  description: 'Run exactly the plan that a dry run returned. The rest steers a rollout; wait is between waves.',
+  description: "Run exactly a dry run's plan. The rest steers a rollout; wait is between waves.",
   effect: 'change',
   input: z.strictObject({
     id: text,
@@ -27,7 +27,7 @@ export const applyChange = defineTool({
 
 export const undoChange = defineTool({
   name: 'undo_change',
-  description: 'Undo an applied change, as a new change. Refused where the same fields were edited since.',
+  description: 'Undo an applied change, as a new change. Refused if its fields were edited since.',
   effect: 'change',
   input: z.strictObject({ id: text, ...writing }),
   run: async (args, context) => (await context.changes()).undo(context, args.id, args),
@@ -41,8 +41,7 @@ function parseStatus(typed: string): ChangeStatus {
 
 export const listChanges = defineTool({
   name: 'list_changes',
-  description:
-    'Changes, newest first; dry runs only with status planned. With id: one in full; use it to follow one that waits or runs.',
+  description: 'Newest first; dry runs only with status planned. id: one in full, to follow it while it waits or runs.',
   effect: 'read',
   input: z.strictObject({
     controller,

@@ -15,7 +15,7 @@ const requested = z.strictObject({
   resource: text,
   id: text.optional(),
   fields: fieldValues.optional(),
-  before: text.optional().describe('id of the row to precede'),
+  before: text.optional(),
   controller,
 });
 
@@ -68,7 +68,7 @@ function placeOf(
 export const changeResources = defineTool({
   name: 'change_resources',
   description:
-    'Create, update, delete or move rows of any resource, all or nothing, also across controllers. ensure creates or updates a site.* object by its key, on each site of a tag. An update keeps ' +
+    'Edit rows of any resource, all or nothing, also across controllers. ensure creates or updates a site.* object by key, on each site of a tag. update keeps ' +
     'unnamed fields; null unsets. What operation N creates is {"from_step":N,"field"?} in fields, "step:N" in id or ' +
     'before. {"generate":"passphrase"|"key"} makes a secret.',
   effect: 'change',

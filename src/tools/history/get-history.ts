@@ -7,7 +7,7 @@ const ROWS_SHOWN = 10;
 export const getHistory = defineTool({
   name: 'get_history',
   description:
-    'The past: events (new clients, outages, who changed what), usage in bytes, or uptime. since, until: 7d, 2027-05 or an ISO time.',
+    'Past events (new clients, outages, who changed what), usage in bytes, or uptime. since, until: 7d, 2027-05 or ISO time.',
   effect: 'read',
   input: z.strictObject({
     controller,

@@ -7,7 +7,7 @@ import { create, onSite } from './objects.ts';
 export const addVpnPeer = defineTool({
   name: 'add_vpn_peer',
   description:
-    'Add a WireGuard peer with new keys. The user gets its config from the link. Defaults: networks, all but guest and IoT; endpoint (public name), the WAN address.',
+    'Add a WireGuard peer with new keys. The link gives the user its config. Defaults: networks, all but guest and IoT; endpoint (public name), the WAN address.',
   effect: 'add',
   input: z.strictObject({
     controller,

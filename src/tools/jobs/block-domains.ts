@@ -12,7 +12,7 @@ const MOST_DOMAINS = 1_000;
 export const blockDomains = defineTool({
   name: 'block_domains',
   description:
-    'Block domains and their subdomains in DNS, for everyone or one network. read_resource blocked_domains lists them.',
+    'Block domains and subdomains in DNS, for everyone or one network. read_resource blocked_domains lists them.',
   effect: 'change',
   input: z.strictObject({
     controller,

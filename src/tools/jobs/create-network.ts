@@ -19,7 +19,7 @@ const input = z.strictObject({
 export const createNetwork = defineTool({
   name: 'create_network',
   description:
-    "Make a VLAN with DHCP, DNS, NAT and optionally an SSID, on one device or across a site's tag. iot and guest are isolated. vlan, subnet and passphrase are chosen if left out.",
+    'Make a VLAN with DHCP, DNS, NAT and optional SSID, on a device or site. iot and guest are isolated. vlan, subnet and passphrase are chosen if omitted.',
   effect: 'add',
   input,
   async run(args, context) {

@@ -14,7 +14,7 @@ function invalid(message: string): GatewayError {
 export const publishService = defineTool({
   name: 'publish_service',
   description:
-    "Any of: reserve a client's address (ip, default its current one), give it a local DNS hostname, forward wan_port from the internet to port.",
+    "Any of: reserve a client's address (ip, default current), give it a local DNS hostname, forward the internet's wan_port to port.",
   effect: 'add',
   input: z.strictObject({
     controller,

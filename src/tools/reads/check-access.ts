@@ -112,7 +112,7 @@ async function clientsIn(
 export const checkAccess = defineTool({
   name: 'check_access',
   description:
-    'Can from open a connection to to, and which rule decides? Each is a client, address, network, alias, internet or device. A site or tag follows the path across its devices. at: a time for schedules, such as tue 22:00.',
+    'Can from connect to to, and which rule decides? A site or tag traces across its devices. at: for schedules, like tue 22:00.',
   effect: 'read',
   input: z.strictObject({
     controller,

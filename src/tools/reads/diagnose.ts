@@ -16,7 +16,7 @@ function parseTarget(typed = ''): string {
 export const diagnose = defineTool({
   name: 'diagnose',
   description:
-    'health (default): what is wrong with a site, worst first; readings: all of them. client: why the client in target is offline or slow. topology: what is plugged into what, with Mermaid. The rest run on the device towards target.',
+    "health (default): a site's faults, worst first. readings: all measurements. client: why target is offline or slow. topology: cabling, with Mermaid. The rest probe target from the device.",
   effect: 'read',
   input: z.strictObject({
     controller,

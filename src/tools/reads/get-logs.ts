@@ -16,7 +16,7 @@ function instant({ time }: Fields): number {
 
 export const getLogs = defineTool({
   name: 'get_logs',
-  description: `Device logs, newest first. source: all, ${LOG_SOURCES.join(', ')}. query also takes a client's name. since: 15m, 2h or an ISO time.`,
+  description: `Newest first. source: all, ${LOG_SOURCES.join(', ')}. query may name a client. since: 2h or ISO time.`,
   effect: 'read',
   input: z.strictObject({ controller, source: text.optional(), query, since: text.optional(), ...paging }),
   run: (args, context) =>

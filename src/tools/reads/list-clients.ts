@@ -127,8 +127,7 @@ async function readClients(
 
 export const listClients = defineTool({
   name: 'list_clients',
-  description:
-    'Devices on the network, one row each per site, with maker and first and last seen; via is the port or AP. query: name, IP or MAC.',
+  description: "Each site's clients, with maker, first and last seen; via is the port or AP. query: name, IP or MAC.",
   effect: 'read',
   input: z.strictObject({ controller, query, network: text.optional(), ...paging }),
   run: (args, context) => context.pager.table(args, () => readClients(context, args)),

@@ -38,7 +38,7 @@ function toRow({ sourcePort, destinationPort, other, disabled, readOnly, ...rule
 
 export const listFirewallRules = defineTool({
   name: 'list_firewall_rules',
-  description: 'Filter rules, NAT and port forwards in evaluation order. A null matcher matches anything.',
+  description: 'Filter rules, NAT and port forwards in evaluation order. null matches anything.',
   effect: 'read',
   input: z.strictObject({ controller, query, network: text.optional(), ...paging }),
   run: (args, context) =>

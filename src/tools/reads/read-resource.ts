@@ -11,7 +11,7 @@ import { readRows } from './resource-rows.ts';
 export const readResource = defineTool({
   name: 'read_resource',
   description:
-    "Rows of any resource that describe finds. where: field values to match, or a query's arguments. site.file exports a site; site.difference compares it where {with}.",
+    "Rows of a resource from describe. where: field values to match, or a query's arguments. site.file exports a site; site.difference compares it where {with}.",
   effect: 'read',
   input: z.strictObject({
     controller,
