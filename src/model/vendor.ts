@@ -107,6 +107,8 @@ export interface Vendor<Settings = unknown> {
   schema(kinds: SettingKinds): z.ZodType<Settings>;
   /** For running without a file: variables, `TYPE_HOST` first, and the entry key that each one fills. */
   readonly environment: Readonly<Record<string, readonly string[]>>;
+  /** Other words for it in an inventory, in lower case: its maker, and its lines of hardware. */
+  readonly aliases?: readonly string[];
   readonly credentials: readonly CredentialPrompt[];
   /** The keys of a new entry that say where the device is, from the address given to `gatewarden add`. */
   entryFor(address: string): Record<string, unknown>;

@@ -19,7 +19,7 @@ it('asks for devices, sites and access, and makes both tokens', async () => {
     ...Object.values(credentials),
     true,
   ]);
-  const mistyped = ['unifi', 'd2', devices[2]!.address, 'direct', 'wrong-key', true, false];
+  const mistyped = ['unifi', 'd2', devices[2]!.address, 'direct', 'wrong-key', true, 'stop'];
   const user = shell(undefined, {}, [
     true,
     'approve',
@@ -82,6 +82,52 @@ describe('with flags', () => {
     expect(await stage('read')).toEqual([false, ['approve']]);
     expect([user.json().tokens, parse(user.read()).tokens]).toEqual([{}, tokens]);
     expect(user.read()).toMatch(/^# mine/);
+  });
+
+  describe('beside other devices', () => {
+    const CSV =
+      'name,type,address,api_key,Writable\nhq,Ubiquiti,192.0.2.1,key-one,\nshop,UDM-Pro,192.0.2.2,key-two,no\n';
+    const ALONE = (...controller: string[]) => ({ match: { controller, risk: 'ordinary' }, effect: 'allow' });
+    const stateOf = (user: ReturnType<typeof shell>) => ({
+      writable: user.load().controllers.flatMap(({ name, writable }: any) => (writable ? [name] : [])),
+      policy: parse(user.read()).policy,
+    });
+    async function started(access: string) {
+      const user = shell();
+      user.write('d.csv', CSV);
+      await run(user, { csv: 'd.csv', check: false, access });
+      return user;
+    }
+
+    it('gives the access to the new device alone, and names what else changed', async () => {
+      const user = await started('approve');
+      await init('lab', '192.0.2.3', { ...UNTRIED, json: false, access: 'write' }, user.context);
+      const after = { writable: ['hq', 'lab'], policy: [ALONE('lab'), { effect: 'approve' }] };
+      expect(stateOf(user)).toEqual(after);
+      expect(user.stdout()).toContain('The policy changed: harmless changes run alone on lab, and');
+
+      await run(user, { csv: 'd.csv', check: false, access: 'write' });
+      await init('den', '192.0.2.4', { ...UNTRIED, access: 'read' }, user.context);
+      expect(stateOf(user)).toEqual(after);
+
+      await run(user, { access: 'write', json: true });
+      expect(user.json().changed.map(({ name }: any) => name)).toEqual(['hq', 'shop', 'den']);
+      expect(user.json().policy).toContain('every writable device');
+      await run(user, { access: 'read' });
+      expect(user.stdout()).toContain('Access changed on hq, shop, lab, den: now read-only.');
+    });
+
+    it('holds the changes of a new device without holding those of the others', async () => {
+      const user = await started('write');
+      await init('lab', '192.0.2.3', { ...UNTRIED, access: 'approve' }, user.context);
+      expect(stateOf(user)).toEqual({ writable: ['hq', 'lab'], policy: [ALONE('hq'), { effect: 'approve' }] });
+    });
+
+    it('does so too for a device that is typed in', async () => {
+      const user = shell(FIREWALL, {}, ['unifi', 'lab', '192.0.2.3', 'direct', 'a-key', 'done', '']);
+      await run(user, { access: 'write', check: false });
+      expect(stateOf(user).writable).toEqual(['lab']);
+    });
   });
 
   it('never replaces a policy that a person wrote', async () => {

@@ -4,7 +4,7 @@ import { ConfigError } from '../../config/errors.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Endpoint } from '../../model/vendor.ts';
 import { formatTable } from '../result-text.ts';
-import type { CommandContext } from './context.ts';
+import { type CommandContext, Declined } from './context.ts';
 import { checkDevice, CHECKS_AT_ONCE } from './device-check.ts';
 import type { Draft } from './draft.ts';
 import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
@@ -42,7 +42,7 @@ async function confirmAll(unpinned: readonly Unpinned[], flags: PinFlags, contex
   }
   context.say('Compare each with what its device shows, because the credentials will be sent there.');
   if (!(await context.prompts.confirm(rows.length === 1 ? 'Trust it?' : `Trust all ${rows.length}?`)))
-    throw new ConfigError('Not trusted. Nothing was saved.');
+    throw new Declined('Not trusted. Nothing was saved.');
 }
 
 /** Jump hosts come first, and then what lies behind them, which can only be seen through a trusted one. */

@@ -1,7 +1,7 @@
 import type { Env } from '../../config/environment.ts';
 import { ConfigError } from '../../config/errors.ts';
 
-interface TextOptions {
+export interface TextOptions {
   hidden?: boolean;
   required?: boolean;
   suggestion?: string;
@@ -36,6 +36,9 @@ export interface CommonFlags {
 
 /** The person pressed Ctrl-C at a question. */
 export class Cancelled extends ConfigError {}
+
+/** The person answered no to a fingerprint. */
+export class Declined extends ConfigError {}
 
 async function ask<Answer>(
   question: (inquirer: typeof import('@inquirer/prompts')) => Promise<Answer>,

@@ -5,18 +5,19 @@ import { ConfigError } from '../../config/errors.ts';
 import { setIn } from '../../config/variables.ts';
 import { vendors } from '../../drivers/index.ts';
 import type { Controller } from '../../model/controller.ts';
-import { didYouMean } from '../../model/suggest.ts';
+import { didYouMean, plainName } from '../../model/suggest.ts';
 import type { Vendor } from '../../model/vendor.ts';
 import type { ConfigFile } from './config-file.ts';
 import type { Pinnable } from './pinning.ts';
 
 export function vendorOf(type: unknown): Vendor {
   const typed = typeof type === 'string' ? type.trim().toLowerCase() : '';
-  const vendor = vendors.find(
-    (known) =>
-      [known.label, ...known.label.split(' ')].some((word) => word.toLowerCase() === typed) || known.type === typed,
+  // Inventories name the maker, the product or a model, as in "Ubiquiti UDM-Pro".
+  const words = new Set([plainName(typed), ...typed.split(/[^a-z]+/)]);
+  const [vendor, other] = vendors.filter(({ type: own, label, aliases = [] }) =>
+    [own, ...label.toLowerCase().split(' '), ...aliases].some((name) => words.has(name)),
   );
-  if (vendor) return vendor;
+  if (vendor && !other) return vendor;
   const types = vendors.map((known) => known.type);
   throw new ConfigError(`The type must be one of ${types.join(', ')}.${typed && didYouMean(typed, types)}`);
 }

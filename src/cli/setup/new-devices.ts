@@ -6,15 +6,17 @@ import { ConfigError } from '../../config/errors.ts';
 import { vendors } from '../../drivers/index.ts';
 import { withDeadline } from '../../fleet/deadline.ts';
 import type { Driver } from '../../model/driver.ts';
+import { GatewayError } from '../../model/errors.ts';
 import { isFields } from '../../model/values.ts';
 import type { CheckStep } from '../../model/views.ts';
 import { printable } from '../result-text.ts';
 import { type Failures, tryAll } from './batch.ts';
 import type { ConfigFile } from './config-file.ts';
-import type { CommandContext, CommonFlags } from './context.ts';
+import { Cancelled, type CommandContext, type CommonFlags, Declined } from './context.ts';
 import { checkDevice, formatSteps, passed } from './device-check.ts';
 import { Draft, nameFrom, vendorOf } from './draft.ts';
 import { endpointsOf } from './identity.ts';
+import { askProxyLogins, mend } from './mending.ts';
 import { askCredentials, type EntryFlags, entryFromFlags, pathsFor } from './new-entry.ts';
 import { expectedFingerprints, pinEndpoints, type PinFlags } from './pinning.ts';
 
@@ -134,20 +136,13 @@ async function allSitesOf(
   return { drafts, present, failures: await tryAll(drafts, flags, context, ({ entry }) => entry.url) };
 }
 
-async function fromAddress(
-  name: string,
-  address: string,
+async function tryOne(
+  draft: Draft,
   flags: DeviceFlags,
   file: ConfigFile,
   context: CommandContext,
 ): Promise<NewDevices> {
-  if (!isName(name)) throw new ConfigError(`The name comes first, then the address: ${NAME_RULE}`);
-  if (!flags.allSites) refuseTaken(file.controllers, [name]);
-  const vendor = vendorOf(flags.type ?? (await askType(context)));
-  const pathForFile = pathsFor(file.path, context.cwd);
-  const draft = new Draft(name, entryFromFlags(vendor, address, flags, pathForFile), file);
-  draft.site = flags.site?.trim();
-  if (context.prompts) await askCredentials(draft, context.prompts, pathForFile);
+  if (context.prompts) await askCredentials(draft, context.prompts, pathsFor(file.path, context.cwd));
   const faults = draft.faults();
   if (faults.length > 0) {
     const remedy = 'Give a key with --set KEY=VALUE, --set-env KEY=VARIABLE or --set-file KEY=PATH.';
@@ -167,8 +162,39 @@ async function fromAddress(
   if (allSites || (await choose(draft, context))) return allSitesOf(draft, file, flags, context);
   const steps = await checkDevice(draft.controller());
   context.say(formatSteps(steps));
-  if (passed(steps) || (await context.prompts?.confirm('Save it anyway?'))) return { ...alone, steps };
-  throw new ConfigError('Nothing was saved. Put that right and try again, or save it untried with --no-check.');
+  return { ...alone, steps };
+}
+
+async function fromAddress(
+  name: string,
+  address: string,
+  flags: DeviceFlags,
+  file: ConfigFile,
+  context: CommandContext,
+): Promise<NewDevices> {
+  if (!isName(name)) throw new ConfigError(`The name comes first, then the address: ${NAME_RULE}`);
+  if (!flags.allSites) refuseTaken(file.controllers, [name]);
+  const vendor = vendorOf(flags.type ?? (await askType(context)));
+  const pathForFile = pathsFor(file.path, context.cwd);
+  const draft = new Draft(name, entryFromFlags(vendor, address, flags, pathForFile), file);
+  draft.site = flags.site?.trim();
+  const { prompts, say } = context;
+  const given = structuredClone(draft.entry);
+  for (;;) {
+    const found = await tryOne(draft, flags, file, context).catch((error: unknown) => {
+      const isAnswer = error instanceof Cancelled || error instanceof Declined;
+      if (!prompts || isAnswer || !(error instanceof GatewayError)) throw error;
+      say(error.message.split('\n').map(printable).join('\n'));
+      return error;
+    });
+    const isTried = !(found instanceof GatewayError);
+    if (isTried && passed(found.steps ?? [])) return found;
+    const why = isTried ? (found.steps?.find(({ outcome }) => outcome === 'failed')?.detail ?? '') : found.message;
+    const next = prompts && (await mend(draft, { why, given, canSave: isTried }, prompts));
+    if (next === 'save' && isTried) return found;
+    if (next !== 'again')
+      throw new ConfigError('Nothing was saved. Put that right and try again, or save it untried with --no-check.');
+  }
 }
 
 async function fromCsv(
@@ -184,7 +210,12 @@ async function fromCsv(
   const taken = drafts.find(({ name }) => nameIn(file.controllers, name) !== undefined);
   if (taken)
     throw new ConfigError(`There is already a controller ${taken.name} in ${file.path}. Rename or remove that row.`);
-  return { drafts, present, failures: flags.check === false ? new Map() : await tryAll(drafts, flags, context) };
+  if (flags.check === false) return { drafts, present, failures: new Map() };
+  const failures = await tryAll(drafts, flags, context);
+  const again = context.prompts ? await askProxyLogins(failures, context.prompts, context.say) : [];
+  for (const draft of again) failures.delete(draft);
+  const still = again.length > 0 ? await tryAll(again, flags, context) : [];
+  return { drafts, present, failures: new Map([...failures, ...still]) };
 }
 
 /** `drafts` are those to save, so none that failed. */

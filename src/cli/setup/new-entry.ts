@@ -45,18 +45,20 @@ function plainValue(text: string): unknown {
   return /^[1-9]\d{0,8}$/.test(text) ? Number(text) : text;
 }
 
+export function jumpFrom(typed: string): Entry {
+  const parts = typed
+    .trim()
+    .replace(/^ssh:\/\//i, '')
+    .split('@');
+  if (parts.slice(0, -1).some((part) => part.includes(':')))
+    throw new ConfigError('A jump host is USER@HOST. Its password is the key jump.password.');
+  return { host: parts.pop(), ...(parts.length > 0 && { username: parts.join('@') }) };
+}
+
 export function entryFromFlags(vendor: Vendor, address: string, flags: EntryFlags, pathForFile: PathForFile): Entry {
   const entry: Entry = { type: vendor.type, ...vendor.entryFor(address.trim()) };
   if (flags.proxy) entry.proxy = flags.proxy.trim();
-  if (flags.jump) {
-    const parts = flags.jump
-      .trim()
-      .replace(/^ssh:\/\//i, '')
-      .split('@');
-    if (parts.slice(0, -1).some((part) => part.includes(':')))
-      throw new ConfigError('A jump host is USER@HOST. Its password is the key jump.password.');
-    entry.jump = { host: parts.pop(), ...(parts.length > 0 && { username: parts.join('@') }) };
-  }
+  if (flags.jump) entry.jump = jumpFrom(flags.jump);
   const assign = (flag: string, pairs: string[] = [], value: (text: string, key: string) => unknown): void => {
     for (const pair of pairs) {
       const [, key, text] = /^([a-z][\w-]*(?:\.[a-z][\w-]*)*)=(.+)$/is.exec(pair.trim()) ?? [];

@@ -3,7 +3,7 @@ import { parseSshFingerprint, parseTlsFingerprint } from '../../config/spellings
 import type { Controller } from '../../model/controller.ts';
 import { GatewayError } from '../../model/errors.ts';
 import type { Endpoint } from '../../model/vendor.ts';
-import { type CommandContext, flagValue } from './context.ts';
+import { type CommandContext, Declined, flagValue } from './context.ts';
 import { withinRoute } from './device-check.ts';
 import { endpointsOf, identityName, placeName, trustKind } from './identity.ts';
 
@@ -53,7 +53,7 @@ async function confirm(endpoint: Endpoint, shown: string, flags: PinFlags, conte
       ? 'Unless it was renewed or the device was reset, someone may be in between. Compare it with the device itself.'
       : 'Compare it with what the device itself shows, because the credentials will be sent there.',
   );
-  if (!(await context.prompts.confirm('Trust it?'))) throw new ConfigError('Not trusted. Nothing was saved.');
+  if (!(await context.prompts.confirm('Trust it?'))) throw new Declined('Not trusted. Nothing was saved.');
 }
 
 /** What the socket shows, and whether an authority vouches for it. No credential is sent to it. */

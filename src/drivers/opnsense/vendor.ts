@@ -31,6 +31,7 @@ function withHops(shell: SshEntry, { proxy, jump }: Route): SshEntry {
 export const opnsense: Vendor<OpnsenseSettings> = {
   type: 'opnsense',
   label: 'OPNsense',
+  aliases: ['deciso'],
 
   schema(kinds) {
     const ssh = z

@@ -28,6 +28,7 @@ function codePage(label: string): string | undefined {
 export const routeros: Vendor<RouterosSettings> = {
   type: 'routeros',
   label: 'MikroTik RouterOS',
+  aliases: ['routerboard', 'ros', 'chr'],
 
   schema(kinds) {
     return z

@@ -85,6 +85,7 @@ function schema(kinds: SettingKinds): z.ZodType<UnifiSettings> {
 export const unifi: Vendor<UnifiSettings> = {
   type: 'unifi',
   label: 'UniFi',
+  aliases: ['ubiquiti', 'ubnt', 'udm', 'udr', 'ucg', 'uxg', 'usg'],
   schema,
   environment: {
     UNIFI_HOST: ['url'],

@@ -32,10 +32,10 @@ function offeredAlgorithms(settings: SshSettings): Algorithms {
   } as Algorithms;
 }
 
-function loginMethods(settings: SshSettings): AnyAuthMethod[] {
+function loginMethods({ settings, at }: SshTarget): AnyAuthMethod[] {
   const { username, password } = settings;
   const methods: AnyAuthMethod[] = [];
-  const key = privateKeyOf(settings);
+  const key = privateKeyOf(settings, at);
   if (key) methods.push({ type: 'publickey', username, key });
   if (settings.agent) {
     const agent = process.env.SSH_AUTH_SOCK;
@@ -112,7 +112,7 @@ async function handshake(
 
 /** A connection whose host key has been verified, logged in. */
 export async function connect(target: SshTarget, signal: AbortSignal): Promise<Connection> {
-  return handshake(target, loginMethods(target.settings), (key) => objection(target, key), signal);
+  return handshake(target, loginMethods(target), (key) => objection(target, key), signal);
 }
 
 /** Sends the device no credential. */

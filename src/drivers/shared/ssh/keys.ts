@@ -60,13 +60,19 @@ function whyUnusable(text: string, key: ParsedKey | undefined, hasPassphrase: bo
   return hasPassphrase ? 'is damaged, or its passphrase is wrong' : 'is damaged, or needs a passphrase';
 }
 
-/** The key, whichever usual format it was saved in. */
-export function privateKeyOf({ privateKey, passphrase }: SshSettings): ParsedKey | undefined {
+/** The key, whichever usual format it was saved in. `at` is the entry key under which the settings stand. */
+export function privateKeyOf(
+  { privateKey, passphrase }: SshSettings,
+  at: readonly string[] = [],
+): ParsedKey | undefined {
   if (!privateKey) return undefined;
   const text = privateKey.reveal().trim();
   const key = parsedKeys.get(privateKey) ?? parse(text, passphrase?.reveal());
   if (!key?.isPrivateKey()) {
-    throw new GatewayError('device_auth', `private_key ${whyUnusable(text, key, passphrase !== undefined)}.`);
+    throw new GatewayError(
+      'device_auth',
+      `${[...at, 'private_key'].join('.')} ${whyUnusable(text, key, passphrase !== undefined)}.`,
+    );
   }
   parsedKeys.set(privateKey, key);
   return key;
