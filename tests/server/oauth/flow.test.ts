@@ -91,7 +91,7 @@ describe('consent', () => {
   test('when its site is renamed, the agent and the console say so, and what to do', async () => {
     const { access_token } = await client.connect({ reach: 'some', site: 'home' });
     gw.reconfigure({ ...config, sites: { house: ['fw', 'rt'] } });
-    onTestFinished(() => void gw.reconfigure(config));
+    onTestFinished(() => gw.reconfigure(config));
     const remedy = /limited to site:home, .* revokes it .* connects again/;
     await expect(gw.as(access_token).call('get_status')).rejects.toThrow(remedy);
     expect(JSON.stringify(await gw.as(access_token).call('list_controllers'))).toMatch(remedy);
