@@ -24,7 +24,6 @@ const WEEK_MS = 7 * DAY_MS;
 const MB = 1e6;
 
 /** What happened, in hours before now. */
-const NEWCOMERS_JOINED = [29, 101];
 const UPLINK_FAILED = { from: 53, to: 51.5 };
 const POWER_FAILED = { from: 122, to: 121 };
 const EDITED = 76;
@@ -49,9 +48,10 @@ function playSite(devices: readonly Device[], now: number): void {
         .map((client) => [client.mac, client]),
     ).values(),
   ].reverse();
-  const joined = new Map(
-    clients.slice(-NEWCOMERS_JOINED.length).map(({ mac }, index) => [mac, NEWCOMERS_JOINED[index]]),
-  );
+  // Only the devices' own dates make a client new, so that the week agrees with its `first_seen`.
+  const joined = new Map<string, number>();
+  for (const { mac, firstSeen } of listed)
+    if (firstSeen) joined.set(mac, Math.min(firstSeen, joined.get(mac) ?? Infinity));
   const keepMs = Infinity;
   const unlucky = devices.length > 1 ? devices.at(-1) : undefined;
   const counted: Sums = new Map();
@@ -59,7 +59,7 @@ function playSite(devices: readonly Device[], now: number): void {
 
   for (let at = now - WEEK_MS; at <= now; at += STEP_MS) {
     const hoursAgo = (now - at) / HOUR_MS;
-    const isHere = ({ mac }: { mac: string }): boolean => hoursAgo <= (joined.get(mac) ?? Infinity);
+    const isHere = ({ mac }: { mac: string }): boolean => at >= (joined.get(mac) ?? 0);
     const isOffline = during(UPLINK_FAILED, hoursAgo) && devices.length > 1;
     const isDark = (device: Device): boolean => device === unlucky && during(POWER_FAILED, hoursAgo);
     for (const [index, client] of isOffline ? [] : clients.filter(isHere).entries()) {

@@ -155,5 +155,9 @@ export function clientsOf(session: Session, tables: Tables): Client[] {
     ...switched(tables, networkOf, session.controller.trunks ?? []),
     ...tables.macRules.map((rule) => ({ mac: blockedMac(rule) ?? '', blocked: true })),
   ];
-  return mergeClients(sightings, networks);
+  // A switch or an access point has its router in its tables, and that is no client.
+  const gateways = new Set(tables.defaultRoutes.filter(isEnabled).map(({ gateway }) => gateway?.split('%')[0]));
+  return mergeClients(sightings, networks).filter(
+    (client) => client.leased || client.reserved || client.blocked || !client.ips.some((ip) => gateways.has(ip)),
+  );
 }
