@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import type { RouterosSimulator } from '../../src/simulators/routeros/index.ts';
 import { growth } from '../../src/watch/history/counters.ts';
 import { VENDORS } from '../support/devices.ts';
 import { ALLOW_ALL, startGateway } from '../support/gateway.ts';
@@ -36,6 +37,7 @@ test.each(VENDORS)("%s: a hand edit is not the next caller's, even one that undo
   vi.setSystemTime(Date.now() + MINUTE);
   await other.call('undo_change', { id });
   vi.setSystemTime(Date.now() + MINUTE);
+  const [{ ip }] = await gw.rows('list_clients', { query: 'smart-tv' });
   await gw.call('block_client', { client: 'smart-tv' });
   await pass(HOUR, HOUR, gw);
   expect((await edits()).slice(1)).toEqual(
@@ -49,31 +51,60 @@ test.each(VENDORS)("%s: a hand edit is not the next caller's, even one that undo
     ]),
   );
   expect(await edits()).toHaveLength(3);
+  for (const word of ['smart-tv', 'TV', ip, macOf('smart-tv').toUpperCase()]) {
+    expect(await eventsOf(gw, { query: `config_changed ${word}` }), `by ${word}`).toMatchObject([
+      { detail: expect.stringMatching(/the block of .*smart-tv/) },
+    ]);
+  }
 
   await device.scenario.editByHand('alice', { name: 'git.internal', address: '10.1.1.79' });
   await gw.call('block_client', { client: 'laptop' });
   await pass(HOUR, HOUR, gw);
   expect(await edits()).toContainEqual(expect.stringMatching(/^added [^;]*git\.internal[^;]* by alice/));
+  const told = (await gw.rows('diagnose', { check: 'client', target: 'TV' })).filter(({ kind }) => kind === 'event');
+  expect(JSON.stringify(told)).toContain('the block of');
+  expect(JSON.stringify(told)).not.toMatch(new RegExp(`laptop|${macOf('laptop')}`));
+  await expect(gw.call('block_client', { client: 'TV' })).rejects.toThrow(/Did you mean smart-tv\?/);
 });
 
-test.each(['routeros', 'unifi'] as const)(
-  '%s: a reboot takes no credit, loses no name and adds no bytes',
-  async (vendor) => {
-    const { device, gw, edits } = await watched(vendor);
-    await pass(MINUTE, MINUTE, gw);
-    await device.scenario.editByHand('alice', { name: 'git.internal', address: '10.1.1.79' });
-    vi.setSystemTime(Date.now() + MINUTE);
-    await gw.call('run_action', { action: 'system.reboot', args: vendor === 'unifi' ? { device: 'Gateway' } : {} });
-    await expect.poll(() => gw.call('get_status'), { timeout: 30_000 }).toBeDefined();
-    await pass(10 * MINUTE, 5 * MINUTE, gw);
-    expect(await eventsOf(gw, { query: 'rebooted' })).toHaveLength(1);
-    expect(await edits()).toEqual([expect.stringMatching(/^added [^;]*git\.internal[^;]* by alice, not through/)]);
-    device.scenario.transfer(macOf('laptop'), { down: 700, up: 7 });
-    await pass(5 * MINUTE, 5 * MINUTE, gw);
-    const usage = await gw.rows('get_history', { what: 'usage' });
-    expect(usage.filter(({ note }) => note !== 'sampled').map(({ down_bytes }) => down_bytes)).toEqual([700, 700, 700]);
-  },
-);
+test.each(VENDORS)('%s: a reboot takes no credit, loses no name and adds no bytes', async (vendor) => {
+  const { device, gw, edits } = await watched(vendor);
+  await pass(MINUTE, MINUTE, gw);
+  await device.scenario.editByHand('alice', { name: 'git.internal', address: '10.1.1.79' });
+  vi.setSystemTime(Date.now() + MINUTE);
+  await gw.call('run_action', { action: 'system.reboot', args: vendor === 'unifi' ? { device: 'Gateway' } : {} });
+  await expect.poll(() => gw.call('get_status'), { timeout: 30_000 }).toBeDefined();
+  await pass(10 * MINUTE, 5 * MINUTE, gw);
+  expect(await eventsOf(gw, { query: 'rebooted' })).toHaveLength(1);
+  expect(await edits()).toEqual([expect.stringMatching(/^added [^;]*git\.internal[^;]* by alice\S*, not through/)]);
+  // OPNsense's simulator has traffic of its own all the time.
+  if (vendor === 'opnsense') return;
+  device.scenario.transfer(macOf('laptop'), { down: 700, up: 7 });
+  await pass(5 * MINUTE, 5 * MINUTE, gw);
+  const usage = await gw.rows('get_history', { what: 'usage' });
+  expect(usage.filter(({ note }) => note !== 'sampled').map(({ down_bytes }) => down_bytes)).toEqual([700, 700, 700]);
+});
+
+test('a reboot is not credited with a hand edit that took back another', async () => {
+  const { device, gw, edits } = await watched('routeros');
+  const router = device as RouterosSimulator;
+  await router.run('/interface ethernet disable ether4');
+  await pass(HOUR, HOUR, gw);
+  await router.run('/interface ethernet enable ether4');
+  await gw.call('run_action', { action: 'system.reboot' });
+  await expect.poll(() => gw.call('get_status'), { timeout: 30_000 }).toBeDefined();
+  await pass(HOUR, HOUR, gw);
+  expect(await edits()).toEqual([1, 2].map(() => expect.stringMatching(/ether4.* by \w+, not through Gatewarden$/)));
+});
+
+test('a hand edit that breaks an invariant raises a finding', async () => {
+  const { device, gw } = await watched('routeros', { invariants: [{ from: 'Guest', never_reaches: 'LAN' }] });
+  await (device as RouterosSimulator).run('/ip firewall filter remove [find in-interface=vlan30-guest]');
+  await pass(HOUR, HOUR, gw);
+  expect(await eventsOf(gw, { query: 'finding invariants' })).toMatchObject([
+    { subject: 'invariants', detail: expect.stringMatching(/^high: .*broken/) },
+  ]);
+});
 
 test('a counter that outlives a reboot gives only its growth', () => {
   expect(growth([400e9, 40e9], [400e9 + 5, 40e9], MINUTE)).toEqual([5, 0]);

@@ -119,11 +119,11 @@ test('one lost poll is no outage, a dead device is polled less, and metrics come
   firewall.scenario.power(false);
   const history = await openHistory(gw.runtime);
   const checks = new Set<unknown>();
-  for (let minute = 0; minute < 20; minute++) {
+  for (let minute = 0; minute < 40; minute++) {
     await pass(MINUTE, MINUTE, gw);
     checks.add((await history.lastReadings(gw.runtime.fleet.controllers))[0]!.checkedAt);
   }
-  expect(checks.size).toBe(7);
+  expect(checks.size).toBe(30);
   expect(await history.lastReadings(gw.runtime.fleet.controllers)).toMatchObject([
     { state: 'down', failure: { code: 'unreachable' } },
   ]);
@@ -131,6 +131,33 @@ test('one lost poll is no outage, a dead device is polled less, and metrics come
   expect(await scrape(gw)).not.toContain('gatewarden_device_uplink_up');
   firewall.scenario.power(true);
   expect(await gw.call('get_status')).toBeDefined();
+});
+
+test('a short outage has its true length, and is found in every period that it reaches into', async () => {
+  const router = await device('routeros');
+  const gw = await gateway({ controllers: { router: router.entry } });
+  await poll(gw);
+  for (const minutes of [5, 50]) {
+    router.scenario.power(false);
+    await pass(minutes * MINUTE, MINUTE, gw);
+    router.scenario.power(true);
+    await pass(5 * MINUTE, MINUTE, gw);
+  }
+  expect(await eventsOf(gw, { query: 'Outages' })).toMatchObject([
+    { event: 'device_down' },
+    { event: 'device_up', detail: 'after 5m' },
+    { event: 'device_down' },
+    { event: 'device_up', detail: expect.stringMatching(/^after 5[01]m$/) },
+  ]);
+  const uptime = (from: number, to: number) =>
+    gw.rows('get_history', {
+      what: 'uptime',
+      query: 'outage',
+      since: timeAt(from * MINUTE),
+      until: timeAt(to * MINUTE),
+    });
+  expect(await uptime(15, 30)).toMatchObject([{ kind: 'controller', up_percent: 0, outages: 1 }]);
+  expect(await uptime(0, 30)).toMatchObject([{ outages: 2 }]);
 });
 
 test('a refused login is no outage, and is hardly tried again', async () => {

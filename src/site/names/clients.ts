@@ -23,6 +23,11 @@ export function clientsNamed(clients: readonly Client[], typed: string): Client[
   return clients.filter(({ name }) => name && plain(name) === wanted);
 }
 
+/** Whether a name has these words in it, as `smart-tv` has "TV". */
+export function hasWords(name: string | undefined, typed: string): boolean {
+  return Boolean(name) && ` ${plain(name)} `.includes(` ${plain(typed)} `);
+}
+
 export function describeClient({ name, ips, mac }: Client): string {
   return [name, ips[0], mac].filter(Boolean).join(' ');
 }
@@ -43,9 +48,8 @@ export function oneClient({ items, partial }: Listing<Client>, typed: string): C
   const mac = parseMac(typed);
   if (mac) return { mac, ips: [] };
   const names = new Set(items.flatMap(({ name }) => name ?? []));
+  const fuller = [...names].filter((name) => hasWords(name, typed)).slice(0, CANDIDATES_LISTED);
+  const hint = fuller.length > 0 ? ` Did you mean ${fuller.join(', ')}?` : didYouMean(typed, names);
   const verdict = partial ? 'is not among the clients that could be read, which are not all' : 'is no known client';
-  throw new GatewayError(
-    'not_found',
-    `${JSON.stringify(typed)} ${verdict}.${didYouMean(typed, names)} See list_clients, or give the MAC.`,
-  );
+  throw new GatewayError('not_found', `${JSON.stringify(typed)} ${verdict}.${hint} See list_clients, or give the MAC.`);
 }

@@ -6,6 +6,7 @@ import type { HealthReading, LogLine, Network } from '../../model/views.ts';
 import { describeClient } from '../names/clients.ts';
 import { isPort, type SiteClient } from './clients.ts';
 import { isRandomMac } from './makers.ts';
+import { mentionsAmong } from './mentions.ts';
 import { minuteOf } from './times.ts';
 
 export interface Finding {
@@ -182,7 +183,22 @@ function* siteFindings({ client, health }: Evidence): Generator<Finding> {
   }
 }
 
-function* recentFindings({ client, lines, events }: Evidence): Generator<Finding> {
+/** Without the edits that are about other clients only. */
+function ownEvents({ client, clients, events }: Evidence): WatchEvent[] {
+  const mentions = mentionsAmong(clients);
+  const bears = (edit: string): boolean => {
+    const named = mentions(edit, client.name && `${edit} `.includes(` ${client.name} `) ? [client.name] : []);
+    return named.length > 0 ? named.includes(client) : !/^\w+ the (?:reservation|block) of /.test(edit);
+  };
+  return events.flatMap((event) => {
+    if (event.event !== 'config_changed' || !event.detail) return event;
+    const detail = event.detail.split('; ').filter(bears).join('; ');
+    return detail ? { ...event, detail } : [];
+  });
+}
+
+function* recentFindings(evidence: Evidence): Generator<Finding> {
+  const { client, lines } = evidence;
   const drops = lines.filter(({ message }) => DROP.test(message));
   if (drops.length >= DROPS_THAT_MATTER)
     yield {
@@ -197,7 +213,7 @@ function* recentFindings({ client, lines, events }: Evidence): Generator<Finding
     yield { severity: line === refusal ? 'warning' : 'ok', kind: 'log', subject: time, detail: message, controller };
   }
   const via = client.via ?? client.lastVia ?? '';
-  const bearing = events.filter(({ event, subject, mac }) =>
+  const bearing = ownEvents(evidence).filter(({ event, subject, mac }) =>
     mac ? mac === client.mac : event !== 'finding' && (!event.startsWith('device_') || via.startsWith(subject ?? '')),
   );
   const went = client.online ? undefined : client.lastSeen;

@@ -7,8 +7,10 @@ import type { History, Period } from '../../watch/history/history.ts';
 import type { LineUsage, Usage } from '../../watch/history/usage.ts';
 import type { Rows } from '../pager.ts';
 import { rowMatcher, searched } from '../search.ts';
+import { OUTAGE_EVENTS, OUTAGE_WORD, outagesOf, TIMED_BY_POLLS } from './outages.ts';
 
 const SITES_NAMED = 5;
+const EVENTS_COUNTED = 3_000;
 /** The newest poll is always a little old. */
 const WHOLE_SHARE = 0.98;
 
@@ -111,7 +113,13 @@ export async function uptimeRows(
   query?: string,
 ): Promise<Rows> {
   const all = await history.uptime(controllers, period);
+  const hit = controllers.filter(({ name }) => all.some((one) => one.controller === name && one.downMs > 0));
+  const events = await history.timeline(hit, period, EVENTS_COUNTED, OUTAGE_EVENTS);
+  const words = query?.trim().split(/\s+/) ?? [];
+  const rest = words.filter((word) => !OUTAGE_WORD.test(word));
   const rows = all
+    .map((one) => ({ ...one, outages: outagesOf(one, events) }))
+    .filter(({ outages }) => outages > 0 || rest.length === words.length)
     .map(({ controller, kind, name, watchedMs, downMs, outages }) => ({
       controller,
       kind: kind === 'wan' ? 'uplink' : kind,
@@ -132,5 +140,6 @@ export async function uptimeRows(
     'watched',
   ];
   const notes = rows.some(({ watched }) => watched) ? ['Time that was not watched counts as neither up nor down.'] : [];
-  return searched({ rows, columns, notes }, query);
+  if (hit.length > 0) notes.push(TIMED_BY_POLLS);
+  return searched({ rows, columns, notes }, rest.join(' '));
 }

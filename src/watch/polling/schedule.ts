@@ -7,6 +7,8 @@ import { HOUR_MS } from '../history/totals.ts';
 
 /** A longer pause would blur the end of an outage. */
 const MAX_PERIODS = 4;
+/** Polls of a silent device before each further period of pause, which keeps the pause small beside the outage. */
+const SILENT_POLLS = 20;
 /** A poll may take a tenth of a device's time. */
 const REST_FACTOR = 10;
 
@@ -28,8 +30,7 @@ export function periodsAfterSuccess(tookMs: number, periodMs: number): number {
 /** A refused login is tried ever more rarely, up to once an hour, since devices lock out who keeps failing. */
 export function periodsAfterFailure({ code, polls }: Pick<Failure, 'code' | 'polls'>, periodMs: number): number {
   if (code === 'device_auth') return Math.min(4 ** polls, Math.ceil(HOUR_MS / periodMs), 64);
-  // The second poll confirms an outage, so it is not put off.
-  return Math.min(MAX_PERIODS, 2 ** Math.max(0, polls - (isSilent({ code }) ? 2 : 0)));
+  return Math.min(MAX_PERIODS, isSilent({ code }) ? Math.ceil(polls / SILENT_POLLS) : 2 ** polls);
 }
 
 /** One kind of poll of one device or site. */

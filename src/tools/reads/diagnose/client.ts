@@ -2,7 +2,7 @@ import { parseMac } from '../../../model/addresses.ts';
 import { type Controller, siteOf } from '../../../model/controller.ts';
 import { asGatewayError, GatewayError } from '../../../model/errors.ts';
 import type { LogLine, Network } from '../../../model/views.ts';
-import { clientsNamed, describeClient, oneClient } from '../../../site/names/clients.ts';
+import { clientsNamed, describeClient, hasWords, oneClient } from '../../../site/names/clients.ts';
 import { clientFindings, type Finding, type From } from '../../../site/view/client-findings.ts';
 import { byAddress, type SiteClient } from '../../../site/view/clients.ts';
 import { mergeSiteNetworks } from '../../../site/view/networks.ts';
@@ -21,8 +21,14 @@ function clientMeant(
   typed: string,
   partial: boolean,
 ): [site: string, SiteClient] {
-  const isMeant = (client: SiteClient): boolean =>
-    [client.name, ...client.otherNames].some((name) => clientsNamed([{ ...client, name }], typed).length > 0);
+  const namesOf = (client: SiteClient): (string | undefined)[] => [client.name, ...client.otherNames];
+  const isNamed = (client: SiteClient): boolean =>
+    namesOf(client).some((name) => clientsNamed([{ ...client, name }], typed).length > 0);
+  const hasPart = (client: SiteClient): boolean => namesOf(client).some((name) => hasWords(name, typed));
+  // Nothing is changed, so a part of a name will do where it fits only one.
+  const all = [...sites.values()].flat();
+  const isMeant =
+    !all.some(isNamed) && new Set(all.filter(hasPart).map(({ name }) => name)).size === 1 ? hasPart : isNamed;
   const found = [...sites].flatMap(([site, clients]) =>
     clients.filter(isMeant).map((client): [string, SiteClient] => [site, client]),
   );
@@ -41,12 +47,17 @@ function clientMeant(
     );
   }
   if (first && (others.length === 0 || online.length === 0)) return first;
-  const { mac } = oneClient(
-    { items: first ? online.map(([, client]) => client) : [...sites.values()].flat(), partial },
-    typed,
-  );
-  if (first)
-    throw new GatewayError('invalid_input', `${JSON.stringify(typed)} could mean several clients. Give the MAC.`);
+  if (first) {
+    const choices = online
+      .slice(0, 10)
+      .map(([, client]) => describeClient(client))
+      .join('; ');
+    throw new GatewayError(
+      'invalid_input',
+      `${JSON.stringify(typed)} could mean ${online.length} clients: ${choices}. Give the MAC.`,
+    );
+  }
+  const { mac } = oneClient({ items: all, partial }, typed);
   throw new GatewayError('not_found', `no device that was asked has seen ${mac}. See list_clients.`);
 }
 
