@@ -83,7 +83,11 @@ export class Restack {
       const first = spells.findIndex(({ until }) => until === 'goes');
       const isCovered = this.#isExpiry && own.was && spells.slice(first).some(({ until }) => until === Infinity);
       const liesOnEnded = spells.slice(0, first).some(({ until, change }) => until !== Infinity && expiryOf(change));
-      if (liesOnEnded || isCovered || (own.was && isRewritten)) await this.#restack(own, spells, steps, layers);
+      const goesWithOthers = spells.some(
+        ({ until, change }) => until === 'goes' && change.row.id !== own.change.row.id,
+      );
+      if (liesOnEnded || isCovered || (own.was && (isRewritten || goesWithOthers)))
+        await this.#restack(own, spells, steps, layers);
     }
   }
 

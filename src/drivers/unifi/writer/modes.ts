@@ -62,7 +62,9 @@ export function switchesFor(resource: string, { named, after }: Edit): Fields {
 /** The preferences that must become manual for the edit to be stored. */
 export function manualModes(resource: string, { op, named, after, changed }: Edit): Fields {
   const modes = Object.entries(MODES[resource] ?? {}).flatMap(([mode, governs]) => {
-    const field = (op === 'create' ? Object.keys(named) : changed).find((name) => governs.test(name));
+    // To clear a field agrees with going back to auto.
+    const isSet = (name: string): boolean => named[mode] !== 'auto' || !isBlank(after[name]);
+    const field = (op === 'create' ? Object.keys(named) : changed).find((name) => governs.test(name) && isSet(name));
     if (!field || after[mode] === 'manual' || (op === 'update' && after[mode] === undefined)) return [];
     if (named[mode] === 'auto') throw invalid(`with ${mode} "auto", UniFi ignores ${field}. Leave one of them out.`);
     return [[mode, 'manual']];
