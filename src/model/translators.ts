@@ -25,6 +25,10 @@ export interface Held<Value> {
   other?: string[];
   /** Of a rule: in spite of `other`, its value matches just the IPv4 connections that its rows do now. */
   isFaithful?: boolean;
+  /** Of a rule: its value means IPv6 too, and its rows do not. */
+  lacksIpv6?: boolean;
+  /** Of a rule: it came with the device, which may not work without it. */
+  isFactory?: boolean;
   /** By the field's public name: what to show in place of a value that is not exact, or besides, such as `hits`. */
   shown?: Fields;
   /** Why it is not in force, or which part it lacks. Writing it again repairs that. */

@@ -116,14 +116,11 @@ export class Edit {
   }
 
   /** It counts on an object that is there, which an undo of the change that made that must then leave. */
-  uses<Name extends KindName>(member: Member, kind: Name, { rows, value }: HeldOf<Name>): void {
-    const of = this.plan.kindOf(kind);
-    const item = of.item?.(value);
+  uses<Name extends KindName>(member: Member, kind: Name, held: HeldOf<Name>): void {
+    const isAsked = this.plan.kindOf(kind) === this.plan.kindOf(this.request.kind);
     // What is to be made is to be in force.
     const implied = this.request.op === 'create' && { enabled: true };
-    const fields = Object.keys({ ...of.keyIn(''), ...implied, ...this.request.fields }).map(plainName);
-    const isAsked = of === this.plan.kindOf(this.request.kind) && item === undefined;
-    this.plan.rows.use(member, rows, { item, object: isAsked ? { kind, id: of.id(value), fields } : undefined });
+    this.plan.use(member, kind, held, isAsked ? Object.keys({ ...implied, ...this.request.fields }) : undefined);
   }
 
   /** Refuses a create that meets an object with other values. */

@@ -1,7 +1,8 @@
 import type { Controller } from '../model/controller.ts';
 import { remembered } from '../model/once.ts';
 import type { Operation } from '../model/operations.ts';
-import type { KindName, SiteObjects } from '../model/site-objects.ts';
+import type { KindName, Rule, SiteObjects } from '../model/site-objects.ts';
+import { plainName } from '../model/suggest.ts';
 import type { RowId, Translator, Writing } from '../model/translators.ts';
 import type { Fields, Secret } from '../model/values.ts';
 import type { Proposal } from '../model/writer.ts';
@@ -43,6 +44,8 @@ export interface ObjectRecord {
   edits: { what: string; values: string; object?: string }[];
   /** Its promises state all that it opens. */
   isBounded: boolean;
+  /** The descriptions of the rules that it asks for, to which a promise may yield. */
+  rules?: string[];
   /** It removes objects because a site file does not list them. */
   prunes?: boolean;
 }
@@ -96,6 +99,21 @@ export class ObjectPlan {
 
   waiting(members: readonly Member[]): Promise<Claim[]> {
     return this.rows.claims(members.map(({ controller }) => controller));
+  }
+
+  /** The change counts on an object that is there. `fields`: it asks for that very object, with these. */
+  use<Name extends KindName>(member: Member, name: Name, { rows, value }: HeldOf<Name>, fields?: string[]): void {
+    const kind = this.kindOf(name);
+    const item = kind.item?.(value);
+    const names = fields && [...new Set([...Object.keys(kind.keyIn('')), ...fields].map(plainName))];
+    const object = names && item === undefined ? { kind: name, id: kind.id(value), fields: names } : undefined;
+    this.rows.use(member, rows, { item, object });
+  }
+
+  /** A narrow allow cannot account for all that a promise is about being open, so it does not count. */
+  asksFor({ description, action, protocol, to }: Rule): void {
+    const isWide = protocol === 'any' && to.kind !== 'addresses' && to.kind !== 'group';
+    if (description && (action !== 'allow' || isWide)) (this.record.rules ??= []).push(description);
   }
 
   reveal(item: SecretItem): void {

@@ -17,6 +17,8 @@ export interface AccessPromise extends Partial<Pick<RuleIntent, 'protocol' | 'po
   expects: 'passes' | 'stops' | 'sealed';
   /** A part is all that it takes, as DHCP needs only one source port. */
   needsPart?: boolean;
+  /** It is a default, which a rule that the same change asks for may overrule. */
+  yields?: boolean;
   /** What to do where it fails. */
   remedy?: string;
   /** The place in a site file of the object that makes it. */
@@ -45,13 +47,24 @@ function isOffline({ expects, to }: AccessPromise, answer: AccessAnswer): boolea
   return expects === 'passes' && isOutside && lacksRoute(answer);
 }
 
-function causeOf(answer: AccessAnswer): string {
-  const { path, allowed, notes } = answer;
+function decidingStep(answer: AccessAnswer): AccessAnswer['path'][number] | undefined {
+  const { path } = answer;
   // What is let through also meets the device's own rules on its way out, which are not to blame.
   const rules = path.filter(({ rule }) => rule !== undefined);
   const ruled =
     answer.verdict === 'deny' ? rules.at(-1) : (rules.find(({ action }) => action === 'accept') ?? rules.at(-1));
-  const step = (lacksRoute(answer) ? undefined : ruled) ?? path.at(-1);
+  return (lacksRoute(answer) ? undefined : ruled) ?? path.at(-1);
+}
+
+function isOverruled(promise: AccessPromise, answer: AccessAnswer, rules: readonly string[]): boolean {
+  if (!promise.yields || promise.expects === 'sealed' || !isBroken(promise, answer)) return false;
+  const step = decidingStep(answer);
+  return step?.rule !== undefined && rules.includes(step.description ?? '');
+}
+
+function causeOf(answer: AccessAnswer): string {
+  const { allowed, notes } = answer;
+  const step = decidingStep(answer);
   const decider = step?.rule
     ? `the rule ${[step.resource, step.rule, step.description && JSON.stringify(step.description)].filter(Boolean).join(' ')} decides`
     : (step?.description ?? `the default of ${step?.stage ?? 'the device'} decides`);
@@ -62,7 +75,7 @@ function causeOf(answer: AccessAnswer): string {
 
 /** Throws if one is broken. Gives a note for each that holds only in part, or cannot be judged. */
 export async function checkPromises(
-  promises: readonly AccessPromise[],
+  { promises, rules = [] }: { promises: readonly AccessPromise[]; rules?: readonly string[] },
   deviceNamed: (name: string) => Promise<SiteDevice>,
 ): Promise<string[]> {
   const notes: string[] = [];
@@ -71,6 +84,7 @@ export async function checkPromises(
     const answer = await Promise.all(promise.routers.map(deviceNamed))
       .then((site) => ask(promise, site))
       .catch((error: unknown): AccessAnswer => ({ verdict: 'unknown', path: [], causes: [messageOf(error)] }));
+    if (isOverruled(promise, answer, rules)) continue;
     if (isOffline(promise, answer)) notes.push(`Not proved that ${says}: the device has no route to the internet now.`);
     else if (isBroken(promise, answer)) {
       throw new GatewayError(

@@ -45,7 +45,7 @@ export async function withObjects(engine: Engine, plan: Plan, { steps, objects }
   const { record, wanted } = objects;
   const { fleet } = engine;
   const { checkPromises } = await import('../../site/promises.ts');
-  const notes = await checkPromises(record.promises, objects.deviceNamed);
+  const notes = await checkPromises(record, objects.deviceNamed);
   const written = fleet.controllers.filter(({ name }) => controllersOf(steps).includes(name));
   const former = plan.objects;
   const asked = plan.asked ?? titleFrom(record.titles);

@@ -144,7 +144,7 @@ async function verifyAgain(run: Run, controller: string): Promise<void> {
 async function checkLive({ engine: { fleet }, plan, notes }: Run): Promise<void> {
   const { checkPromises } = await import('../../site/promises.ts');
   const readings = new PacketReadings(fleet);
-  const doubts = await checkPromises(plan.objects?.promises ?? [], async (name) => {
+  const doubts = await checkPromises(plan.objects ?? { promises: [] }, async (name) => {
     const [controller] = fleet.select(plan.caller, name) as [Controller];
     return { name, model: (await readings.of(controller)).now };
   });

@@ -7,19 +7,19 @@ import type { Kind } from '../kind.ts';
 import type { Member } from '../member.ts';
 import type { ObjectPlan } from '../object-plan.ts';
 import { keyFields, membersOf, planObject } from '../requests.ts';
-import { withKey } from '../rows.ts';
-import { type Entry, entriesOf, holdersOf, isStated } from './entries.ts';
+import { idsOf, withKey } from '../rows.ts';
+import { type Entry, entriesOf, holdersOf, isStated, rowKey } from './entries.ts';
 import { type FileObject, keyOf, type SiteFile } from './format.ts';
 import { type FileOptions, readRequest } from './request.ts';
 
 export const MAX_CHANGES = 1000;
 const PLACES_NAMED = 12;
 
-type Asking = Pick<ObjectRequest, 'op' | 'id' | 'before' | 'order'> & { fields?: Fields };
+type Asking = Pick<ObjectRequest, 'op' | 'id' | 'before' | 'order'> & { fields?: Fields; isJob?: boolean };
 
-function placed(at: string, thrown: unknown): GatewayError {
+function placed(at: string, thrown: unknown, more = ''): GatewayError {
   const { code, message } = asGatewayError(thrown);
-  return new GatewayError(code, `${at}: ${message}`, { cause: thrown });
+  return new GatewayError(code, `${at}: ${message}${more}`, { cause: thrown });
 }
 
 /** One file on its way to one site. `at` is a place in the file, such as `rule[3]`, with which errors start. */
@@ -27,12 +27,15 @@ export class Application {
   readonly plan: ObjectPlan;
   readonly site: Member[];
   readonly file: SiteFile;
+  readonly unmanaged: string[];
   readonly options: FileOptions;
   readonly #request: ObjectRequest;
   readonly #steps: readonly object[];
   /** What was asked for and has no step yet, since the items of a list are written together. */
   #titles: string[] = [];
   #titled: number;
+  /** Why a network was left out, for the errors of the objects that may need it. */
+  #lackedNetwork = '';
   readonly #ranks = new Map<Kind, Map<string, number>>();
   /** The places to which each remark applies. */
   readonly #remarks = new Map<string, string[]>();
@@ -41,7 +44,11 @@ export class Application {
   constructor(plan: ObjectPlan, request: ObjectRequest, steps: readonly object[]) {
     this.plan = plan;
     this.site = membersOf(plan, request.site);
-    ({ file: this.file, options: this.options } = readRequest(request.fields, this.site[0]?.controller));
+    ({
+      file: this.file,
+      unmanaged: this.unmanaged,
+      options: this.options,
+    } = readRequest(request.fields, this.site[0]?.controller));
     this.#request = request;
     this.#steps = steps;
     this.#titled = steps.length;
@@ -82,6 +89,14 @@ export class Application {
     return undefined;
   }
 
+  /** An id that tells namesakes apart changes as they come and go. Undefined once the entry's rows are gone. */
+  async idNow(kind: Kind, { member, held, id }: Entry): Promise<string | undefined> {
+    if (id === kind.id(held.value) && id !== '') return id;
+    const [all, own] = [await member.all(kind.name), new Set(held.rows.slice(-1).map(rowKey))];
+    const ids = idsOf(kind, all);
+    return ids.includes(id) ? id : ids[all.findIndex(({ rows }) => rows.some((row) => own.has(rowKey(row))))];
+  }
+
   /** Plans one request, unless the site lacks the means and `mayLack`. What takes no step leaves no title or note. */
   async ask(kind: Kind, at: string, { fields = {}, ...asking }: Asking, mayLack = false): Promise<boolean> {
     const { titles, notes, edits } = this.plan.record;
@@ -89,11 +104,11 @@ export class Application {
     const was = { titles: titles.length, notes: notes.length, edits: edits.length, steps: this.#steps.length };
     const own = { ...(chosen[at] as Fields | undefined) };
     try {
-      await planObject(this.plan, { ...asking, kind: kind.name, fields, site, isJob: false, at, chosen: own });
+      await planObject(this.plan, { isJob: false, ...asking, kind: kind.name, fields, site, at, chosen: own });
     } catch (error) {
       const lacksPort = kind.name === 'port' && hasCode(error, 'not_found') && !(await this.#hasPort(kind, fields));
       if (!mayLack || this.#steps.length > was.steps || !(lacksPort || hasCode(error, 'unsupported')))
-        throw placed(at, error);
+        throw placed(at, error, hasCode(error, 'invalid_input', 'not_found') ? this.#lackedNetwork : '');
       edits.splice(was.edits);
       notes.splice(was.notes);
       this.lack(
@@ -119,6 +134,7 @@ export class Application {
 
   lack(at: string, reason: string): void {
     const why = reason.replace(/(?<![.?])$/, '.');
+    if (/^network(?:\[\d+])?$/.test(at)) this.#lackedNetwork ||= ` It may need ${at}, which was left out: ${why}`;
     if (this.options.skip_unsupported) return this.remark(at, `left out: ${why}`);
     throw new GatewayError('unsupported', `${at}: ${why} To leave out what a site cannot hold, set skip_unsupported.`);
   }

@@ -1,10 +1,12 @@
 // A site's objects as a file states them. An export prints these, and a file is applied against them.
+import { createHash } from 'node:crypto';
 import { hasCode } from '../../model/errors.ts';
 import type { Party } from '../../model/flows.ts';
 import type { KindName, Rule } from '../../model/site-objects.ts';
 import type { RowId } from '../../model/translators.ts';
 import { type Fields, REDACTED, sameValue } from '../../model/values.ts';
 import { inWords } from '../../model/words.ts';
+import { redactText } from '../../privacy/secret-text.ts';
 import { isSame } from '../edit.ts';
 import { type Kind, looseName, sameName } from '../kind.ts';
 import { ownRules } from '../kinds/link.ts';
@@ -33,6 +35,8 @@ export interface Entry {
   partOf?: string;
   /** Its key is made up, since it has none or shares one. */
   isRenamed?: boolean;
+  /** Of one that spans devices: its entry on each. */
+  parts?: Entry[];
 }
 
 /** Without its further settings, one of these would let more through, or less. */
@@ -63,7 +67,7 @@ async function plainEntries(kind: Kind, member: Member): Promise<Entry[]> {
         called: kind.called(held.value),
         fields: Object.fromEntries(names.filter((name) => !inexact.includes(name)).map((name) => [name, row[name]])),
         other: [...other],
-        fault: held.fault,
+        fault: [held.fault, held.lacksIpv6 && 'IPv4 only'].filter(Boolean).join('; ') || undefined,
         isLeftOut: !isFaithful && (isEssential || (other.length > 0 && ALL_OR_NOTHING.includes(kind.name))),
       };
     }),
@@ -212,7 +216,7 @@ async function merged(kind: Kind, entries: readonly Entry[], site: readonly Memb
       ...(lacking.length > 0 ? [`it is not on ${inWords(lacking.map(({ name }) => name))}`] : []),
     ];
     const other = [...new Set(parts.flatMap((one) => one.other))];
-    return { ...first, fields, other, fault: faults.join('; ') || undefined };
+    return { ...first, parts, fields, other, fault: faults.join('; ') || undefined };
   });
 }
 
@@ -241,6 +245,27 @@ export async function entriesOf(kind: Kind, site: readonly Member[], kindOf: (na
 
 export function rowKey({ resource = '', id = '' }: Partial<RowId>): string {
   return `${resource} ${id}`;
+}
+
+/** Its own rows do something else than its fields say, and an update would keep that. */
+export function isInexact({ held }: Entry): boolean {
+  return Boolean(held.other?.length) && (!held.isFaithful || held.lacksIpv6 === true);
+}
+
+/** A rule or forward that someone made, and that no file can state. */
+export function isUnmanaged(kind: Kind, { isLeftOut, partOf, held }: Entry): boolean {
+  return (kind.name === 'rule' || kind.name === 'forward') && isLeftOut && !partOf && !held.isFactory;
+}
+
+/** How `unmanaged` names an entry. It changes with what the entry does, so that an edit shows too. */
+export function labelOf(kind: Kind, { fields, other, held }: Entry): string {
+  const digest = createHash('sha256').update(
+    redactText(JSON.stringify([fields, other, held.shown?.from, held.shown?.to])),
+  );
+  const name = redactText(kind.id(held.value)).replaceAll(REDACTED, '…');
+  return [kind.name, name.replaceAll(/[^\p{L}\p{N}]+/gu, ' ').trim(), digest.digest('hex').slice(0, 8)]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function isStated({ isLeftOut, partOf }: Entry): boolean {

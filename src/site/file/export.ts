@@ -11,8 +11,8 @@ import { redactText } from '../../privacy/secret-text.ts';
 import { kindOf } from '../catalogue.ts';
 import type { Kind } from '../kind.ts';
 import type { Member } from '../member.ts';
-import { type Entry, entriesOf, holdersOf, isStated, rowKey, whyLacking } from './entries.ts';
-import { escapeVariables, FILE_KINDS, keyOf } from './format.ts';
+import { type Entry, entriesOf, holdersOf, isStated, isUnmanaged, labelOf, rowKey, whyLacking } from './entries.ts';
+import { escapeVariables, FILE_KINDS, keyOf, UNMANAGED } from './format.ts';
 
 /** A longer list gets a line for each item, which suits a diff. */
 const LONGEST_INLINE_LIST = 8;
@@ -39,6 +39,8 @@ export interface SiteExport {
   objects: Partial<Record<KindName, Fields[]>>;
   /** What the file cannot express, in words. */
   unexpressed: string[];
+  /** The rules and forwards among that, as pruning knows them. */
+  unmanaged?: string[];
   /** The router's, if the site has one. */
   model?: PacketModel;
   /** By `rowKey`: the object that a row of the router belongs to. */
@@ -121,6 +123,7 @@ export async function exportSite(
     for (const entry of entries) {
       const unexpressed = lineOf(entry);
       const key = isStated(entry) ? `${kind.name} ${keyOf(kind, entry.fields)}` : undefined;
+      if (isUnmanaged(kind, entry)) (result.unmanaged ??= []).push(labelOf(kind, entry));
       if (unexpressed) result.unexpressed.push(unexpressed);
       if (unexpressed && kind.name !== 'rule') result.remarks[entry.called] = unexpressed;
       for (const row of entry.member === router ? entry.held.rows : [])
@@ -150,12 +153,13 @@ export async function exportSite(
 }
 
 /** The same text for the same configuration: it holds no clock, counter or name of the site. */
-export function formatExport({ objects, unexpressed }: SiteExport): string {
+export function formatExport({ objects, unmanaged, unexpressed }: SiteExport): string {
   const listed = Object.entries(objects).flatMap(([kind, all]): [string, unknown][] => {
     if (kind === 'settings') return all[0] ? [[kind, all[0]]] : [];
     // An empty list is there for --prune. Ports are never pruned.
     return all.length === 0 && kind === 'port' ? [] : [[kind, all]];
   });
+  if (unmanaged) listed.push([UNMANAGED, unmanaged]);
   const document = new Document(Object.fromEntries(listed), { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(key, node) {

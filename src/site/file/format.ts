@@ -13,6 +13,9 @@ export const MAX_OBJECTS = 5000;
 /** The `vlan` of a network that has none. */
 export const UNTAGGED = 'untagged';
 
+/** The file's key for the objects that it cannot state and that pruning is to pass over. */
+export const UNMANAGED = 'unmanaged';
+
 const VARIABLE = /\$(\$?)\{([^{}$]{0,64})\}/g;
 
 /** Each after those that it may name or depend on. */
@@ -148,16 +151,29 @@ function readObject(kind: Kind, given: unknown, path: KeyPath, problems: Problem
 }
 
 /** With a `site`, that site's variables are filled in. Keys that start with `x-` are a place for YAML anchors. */
-export function readSiteFile(data: unknown, site?: Controller): { file: SiteFile; problems: Problem[] } {
+export function readSiteFile(
+  data: unknown,
+  site?: Controller,
+): { file: SiteFile; unmanaged: string[]; problems: Problem[] } {
   const file: SiteFile = new Map();
   const problems: Problem[] = [];
   const names = FILE_KINDS.map(({ name }) => name);
-  const lists = Object.entries(isFields(data) ? data : {}).filter(([key]) => !key.startsWith('x-'));
+  const lists = Object.entries(isFields(data) ? data : {}).filter(
+    ([key]) => !key.startsWith('x-') && key !== UNMANAGED,
+  );
+  const given = (isFields(data) ? data[UNMANAGED] : undefined) ?? [];
+  const unmanaged = [given].flat().filter((one) => typeof one === 'string');
+  if (unmanaged.length !== [given].flat().length)
+    problems.push({ path: [UNMANAGED], message: 'must be a list of texts. Put each in quotes.' });
   const count = lists.reduce((sum, [, list]) => sum + (Array.isArray(list) ? list.length : 1), 0);
   if (lists.length === 0)
     problems.push({ path: [], message: 'it needs a list for some kind, such as network or rule.' });
   if (count > MAX_OBJECTS)
-    return { file, problems: [{ path: [], message: `it has ${count} objects, and the limit is ${MAX_OBJECTS}.` }] };
+    return {
+      file,
+      unmanaged,
+      problems: [{ path: [], message: `it has ${count} objects, and the limit is ${MAX_OBJECTS}.` }],
+    };
 
   for (const [typed, list] of lists) {
     const kind = kindNamed(typed);
@@ -180,5 +196,5 @@ export function readSiteFile(data: unknown, site?: Controller): { file: SiteFile
       }
     }
   }
-  return { file, problems };
+  return { file, unmanaged, problems };
 }

@@ -1,6 +1,6 @@
 import { INDIRECT } from '../../config/setting-kinds.ts';
 import type { Field, Kind } from '../kind.ts';
-import { FILE_KINDS, MAX_OBJECTS, neededFields } from './format.ts';
+import { FILE_KINDS, MAX_OBJECTS, neededFields, UNMANAGED } from './format.ts';
 
 type JsonSchema = Record<string, unknown>;
 
@@ -41,7 +41,14 @@ export function siteJsonSchema(): JsonSchema {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'Gatewarden site file',
     type: 'object',
-    properties: Object.fromEntries(kinds) as JsonSchema,
+    properties: {
+      ...(Object.fromEntries(kinds) as JsonSchema),
+      [UNMANAGED]: {
+        description: 'Objects that no fields express, which pruning passes over. An export lists them.',
+        type: 'array',
+        items: { type: 'string' },
+      },
+    },
     patternProperties: { '^x-': { description: 'Ignored: a place for YAML anchors.' } },
     additionalProperties: false,
     definitions: { variable: { type: 'string', pattern: String.raw`\$\{` } },

@@ -7,7 +7,7 @@ import { type Entry, rowKey } from './entries.ts';
 import { placeName } from './format.ts';
 
 /** By their place in the file: the rules that the device holds, in its order. */
-async function ranked(application: Application, kind: Kind): Promise<Map<number, Entry>> {
+export async function ranked(application: Application, kind: Kind): Promise<Map<number, Entry>> {
   const ranks = application.ranks(kind);
   const held = [...(await application.byKey(kind))].filter(([key]) => ranks.has(key));
   return new Map(held.map(([key, entry]) => [ranks.get(key) ?? 0, entry]));

@@ -1,6 +1,7 @@
 // Turns a site file into requests for its objects: only for those that the site does not hold as stated.
 import { isIP } from 'node:net';
-import type { LocalNetwork } from '../../model/site-objects.ts';
+import type { LocalNetwork, Rule } from '../../model/site-objects.ts';
+import { remembered } from '../../model/once.ts';
 import type { Fields } from '../../model/values.ts';
 import { inWords } from '../../model/words.ts';
 import type { ObjectRequest } from '../edit.ts';
@@ -9,9 +10,9 @@ import { isKeyword } from '../names/parties.ts';
 import type { ObjectPlan } from '../object-plan.ts';
 import { verbsOf } from '../requests.ts';
 import { Application, MAX_CHANGES } from './application.ts';
-import { type Entry, holdersOf, sameField, whyLacking } from './entries.ts';
+import { type Entry, holdersOf, isInexact, isStated, sameField, whyLacking } from './entries.ts';
 import { FILE_KINDS, type FileObject, isUntagged, keyNames, keyOf, placeName } from './format.ts';
-import { orderFor, reorder } from './order.ts';
+import { orderFor, ranked, reorder } from './order.ts';
 import { prune } from './prune.ts';
 import { allows, withDefaults } from './request.ts';
 
@@ -79,12 +80,25 @@ function qualified(application: Application, fields: Fields): Fields {
   return { ...fields, ...(Object.fromEntries(ends) as Fields) };
 }
 
-async function ensure(application: Application, kind: Kind, object: FileObject, entry?: Entry): Promise<void> {
+function hasNewFault({ fault }: Entry, object: FileObject): boolean {
+  return fault !== undefined && fault !== object.fault;
+}
+
+/** `isAnew`: it is made even if another has its key. */
+async function ensure(
+  application: Application,
+  kind: Kind,
+  object: FileObject,
+  entry?: Entry,
+  isAnew = false,
+): Promise<void> {
   const at = placeName(object.path);
   const fields = withDefaults(kind, withSecretsDue(application, kind, object, entry));
-  const repairs = entry?.fault !== undefined && entry.fault !== object.fault && entry.held.readOnly === undefined;
+  const repairs = entry !== undefined && hasNewFault(entry, object) && entry.held.readOnly === undefined;
   const keys = keyNames(kind);
   const news = only(fields, (name) => !keys.includes(name) && !(entry && sameField(fields[name], entry.fields[name])));
+  for (const { member, held } of entry ? (entry.parts ?? [entry]) : [])
+    application.plan.use(member, kind.name, held, Object.keys(fields));
   if (entry && !repairs && Object.keys(news).length === 0) return;
 
   // An object that spans devices is written whole, since a device may lack it.
@@ -92,13 +106,19 @@ async function ensure(application: Application, kind: Kind, object: FileObject, 
   const isRule = kind.name === 'rule';
   const asked = isRule ? qualified(application, due) : due;
   const order = isRule ? await orderFor(application, kind, Number(object.path[1]), allows(kind, fields)) : undefined;
+  const id = entry?.isRenamed ? await application.idNow(kind, entry) : undefined;
   const ask = (place: string, some: Fields): Promise<boolean> =>
     application.ask(
       kind,
       place,
-      entry?.isRenamed
-        ? { op: 'update', id: entry.id, fields: some, order }
-        : { op: 'ensure', fields: { ...only(fields, (name) => keys.includes(name)), ...some }, order },
+      id !== undefined
+        ? { op: 'update', id, fields: some, order }
+        : {
+            op: isAnew ? 'create' : 'ensure',
+            isJob: isAnew,
+            fields: { ...only(fields, (name) => keys.includes(name)), ...some },
+            order,
+          },
       true,
     );
   const apart = application.options.skip_unsupported ? (SEPARABLE[kind.name] ?? []).filter((name) => news[name]) : [];
@@ -113,6 +133,35 @@ async function ensure(application: Application, kind: Kind, object: FileObject, 
     return;
   for (const name of apart.filter((one) => entry ?? one !== 'bands'))
     await ask(`${at}.${name}`, { [name]: fields[name] });
+  // A device may write just the fields that differ, and repair only when asked for nothing else.
+  if (repairs && Object.keys(news).length > 0) await ask(at, {});
+}
+
+/** The rules or forwards that bear an object's key and cannot be edited into it, such as what a hand edit left of it. */
+function remnantsOf(
+  application: Application,
+  kind: Kind,
+  object: FileObject,
+  namesakes: Entry[],
+  entry?: Entry,
+): Entry[] {
+  if (kind.name !== 'rule' && kind.name !== 'forward') return [];
+  const isOff = entry ? isInexact(entry) && hasNewFault(entry, object) : namesakes.some(isInexact);
+  const isListed = (one: Entry): boolean => isStated(one) && application.ranks(kind).has(keyOf(kind, one.fields));
+  return isOff ? [...new Set([...(entry ? [entry] : []), ...namesakes.filter((one) => !isListed(one))])] : [];
+}
+
+async function replace(application: Application, kind: Kind, object: FileObject, remnants: Entry[]): Promise<void> {
+  const at = placeName(object.path);
+  const fixed = remnants.find(({ held }) => held.readOnly !== undefined);
+  if (fixed) return application.lack(at, `${fixed.called} has ${inWords(fixed.other)}, and ${fixed.held.readOnly}`);
+  for (const remnant of remnants.toReversed()) {
+    const id = await application.idNow(kind, remnant);
+    if (id !== undefined) await application.ask(kind, at, { op: 'delete', id });
+  }
+  const other = [...new Set(remnants.flatMap((one) => one.other))];
+  application.remark(at, `it is made anew, since the device has it with: ${other.join(', ')}.`);
+  await ensure(application, kind, object, undefined, kind.name === 'rule');
 }
 
 /** Vendors name their main network as they like, so an untagged one that the file does not name takes its place. */
@@ -158,17 +207,27 @@ async function ensureAll(application: Application, kind: Kind): Promise<void> {
   if (kind.name === 'network') return ensureNetworks(application, kind);
 
   const entries = await application.entries(kind);
-  const leftOut = new Map(entries.filter((one) => one.isLeftOut).map((one) => [keyOf(kind, one.fields), one]));
+  const namesakes = new Map<string, Entry[]>();
+  for (const one of entries) {
+    const fields = kind.name === 'rule' ? kind.show(one.held.value) : one.fields;
+    remembered(namesakes, keyOf(kind, fields), () => []).push(one);
+  }
   const byKey = await application.byKey(kind);
   // A name that points at another comes after those with an address.
   const isAlias = ({ fields }: FileObject): number =>
     Number(kind.name === 'dns_record' && !isIP(String(fields.value as string)));
   for (const object of objects.toSorted((a, b) => isAlias(a) - isAlias(b))) {
     const key = keyOf(kind, object.fields);
-    const namesake = byKey.has(key) ? undefined : leftOut.get(key);
-    if (namesake)
-      application.remark(placeName(object.path), `it keeps what no field says: ${namesake.other.join(', ')}.`);
-    await ensure(application, kind, object, byKey.get(key));
+    const [at, entry, alike] = [placeName(object.path), byKey.get(key), namesakes.get(key) ?? []];
+    const remnants = remnantsOf(application, kind, object, alike, entry);
+    if (remnants.length > 0) {
+      await replace(application, kind, object, remnants);
+      continue;
+    }
+    await ensure(application, kind, object, entry);
+    if (entry || !alike.some(isInexact)) continue;
+    const still = (await application.entries(kind)).find((one) => one.isLeftOut && keyOf(kind, one.fields) === key);
+    if (still) application.lack(at, `${still.called} keeps what no field says: ${still.other.join(', ')}.`);
   }
   await application.flush(at);
   if (kind.name === 'rule') await reorder(application, kind);
@@ -186,5 +245,8 @@ export async function planFile(plan: ObjectPlan, request: ObjectRequest, steps: 
   for (const kind of pruned.filter(({ name }) => name !== 'group')) await prune(application, kind);
   for (const kind of kinds.filter((one) => application.objects(one).length > 0)) await ensureAll(application, kind);
   for (const kind of pruned.filter(({ name }) => name === 'group')) await prune(application, kind);
+  const rule = plan.kindOf('rule');
+  for (const { held } of application.objects(rule).length > 0 ? (await ranked(application, rule)).values() : [])
+    plan.asksFor(held.value as Rule);
   application.finish();
 }

@@ -65,10 +65,10 @@ export function withDefaults(kind: Kind, fields: Fields): Fields {
 export function readRequest(
   { options: given, ...data }: Fields,
   site?: Controller,
-): { file: SiteFile; options: FileOptions } {
+): { file: SiteFile; unmanaged: string[]; options: FileOptions } {
   const { data: options, error } = optionsSchema.safeParse(given ?? {});
   if (!options) throw invalid(`options: ${error.issues[0]?.message}.`);
-  const { file, problems } = readSiteFile(data, site);
+  const { file, unmanaged, problems } = readSiteFile(data, site);
   const lines = problems
     .slice(0, MAX_PROBLEMS)
     .map(({ path, message }) => `${placeName(path) || 'site.file'}: ${message}`);
@@ -76,7 +76,7 @@ export function readRequest(
   const [kind, objects] = [...file].find(([{ name }]) => name === 'port') ?? [];
   if (kind && objects) file.set(kind, mapPorts(kind, objects, options.ports ?? {}));
   else if (Object.keys(options.ports ?? {}).length > 0) throw invalid('the file has no ports to map.');
-  return { file, options };
+  return { file, unmanaged, options };
 }
 
 /** Before any device is read: a fault in the file, or a variable that one site lacks, stops it on all. */

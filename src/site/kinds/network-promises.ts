@@ -33,7 +33,7 @@ export async function promiseNetwork(
   const from: Party = { kind: 'addresses', addresses: [subnetOf(gateway)] };
   const device: Party = { kind: 'device' };
   if (!was || was.isolated !== isolated) {
-    const passes = { from, expects: 'passes', protocol: 'udp' } as const;
+    const passes = { from, expects: 'passes', protocol: 'udp', yields: true } as const;
     if (dhcp)
       edit.promise(router, {
         ...passes,
@@ -55,7 +55,7 @@ export async function promiseNetwork(
   }
   if (!isolated || was?.isolated) return;
   // Rules that name it were made as exceptions, and stand.
-  const sealed = { from, expects: was ? 'stops' : 'sealed', remedy: NARROW } as const;
+  const sealed = { from, expects: was ? 'stops' : 'sealed', remedy: NARROW, yields: true } as const;
   for (const to of hostsIn(networks.filter((other) => isLocal(other) && ipv4Of(other) !== gateway)))
     edit.promise(router, { ...sealed, says: `${name} reaches no other network`, to });
   edit.promise(router, {

@@ -198,6 +198,7 @@ export const rule = defineKind({
     const isWritten = await edit.put(member, 'rule', value, own, before);
     const changesFlows =
       !held || before !== undefined || [...edit.changed].some((name) => name !== 'description' && name !== 'log');
+    edit.plan.asksFor(value);
     if (isWritten && value.action === 'allow') exceptFromSeals(value.from, edit);
     // A twin may have been overruled since it was made, and must not pass for done then.
     if (changesFlows && (isWritten || !held) && !own?.other?.length) promise(value, member, edit);

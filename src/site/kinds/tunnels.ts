@@ -185,7 +185,7 @@ export async function promiseReach(
   const member = path.at(-1) as Member;
   for (const network of networks) {
     for (const to of hostsIn([network]))
-      edit.promise(path, { says: `${who} reaches ${network.name}`, expects: 'passes', from, to });
+      edit.promise(path, { says: `${who} reaches ${network.name}`, expects: 'passes', from, to, yields: true });
   }
   const others = (await member.networks()).filter((one) => isLocal(one) && !networks.some(({ id }) => id === one.id));
   // Only what comes through the tunnel counts. Like anyone, the other site may use a forward.

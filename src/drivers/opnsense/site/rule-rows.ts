@@ -145,6 +145,8 @@ export function heldRule(
     rows: [...timing.rows, ...idsOf(RULES, rows)],
     other,
     isFaithful: family === 'inet' && other?.length === 1,
+    lacksIpv6: family === 'inet',
+    isFactory: textOf(row.description).startsWith('Default allow LAN') && itemsOf(row.interface).join() === 'lan',
     shown: {
       ...(from.inexact && { from: from.inexact }),
       ...(to.inexact && { to: to.inexact }),

@@ -9,7 +9,7 @@ import { afterReplies, passesReplies } from '../views/placement.ts';
 import { actionOf, BLOCKING, matchersOf } from '../views/rules.ts';
 import { listNamed } from '../views/topology.ts';
 import { create, wanMatchers } from './rows.ts';
-import type { Site } from './tables.ts';
+import type { Family, Site } from './tables.ts';
 
 const ROLE = /: (DNS and DHCP|DNS|mDNS|ICMP|internet|replies|isolate|isolate guests)$/;
 export const MDNS = { protocol: 'udp', 'dst-port': '5353' };
@@ -42,8 +42,25 @@ export function lastRole({ guest }: LocalNetwork): string {
   return guest ? 'isolate guests' : 'isolate';
 }
 
-/** The internet, and DHCP and DNS on the router; nothing else. Replies pass, so that other networks can reach into it. */
-export function isolation(site: Site, network: LocalNetwork, handle: string): Operation[] {
+/** Whether a network that `isolation` has set apart lacks one of the rules for that, or has it switched off. */
+export function hasGap(site: Site, handle: string): boolean {
+  const own = (family: Family): Row[] => site[family].filter((row) => row['in-interface'] === handle);
+  const roleOf = (row: Row): string => isolationRole(site, row) ?? '';
+  const isOurs = site.families.flatMap(own).some((row) => roleOf(row).startsWith('isolate'));
+  const isWhole = (rows: Row[]): boolean =>
+    ['input', 'forward'].every((chain) =>
+      rows.some((row) => row.chain === chain && BLOCKING.has(actionOf(row)) && matchersOf(row).length === 1),
+    ) &&
+    rows.filter((row) => roleOf(row).startsWith('DNS')).length >= 2 &&
+    rows.some((row) => roleOf(row) === 'internet');
+  return isOurs && !site.families.every((family) => isWhole(own(family).filter(isEnabled)));
+}
+
+/**
+ * The internet, and DHCP and DNS on the router; nothing else. Replies pass, so that other networks can reach into it.
+ * The rules take the place of the `lifted` ones, which earlier steps remove.
+ */
+export function isolation(site: Site, network: LocalNetwork, handle: string, lifted: readonly Row[] = []): Operation[] {
   const comment = (what: string): string => `${network.name}: ${what}`;
   return site.families.flatMap((family) => {
     const services: Fields[] = [
@@ -62,12 +79,15 @@ export function isolation(site: Site, network: LocalNetwork, handle: string): Op
     };
     return Object.entries(allowed).flatMap(([chain, accepts]) => {
       // Behind the rules that name it, which are exceptions that people made.
-      const before = afterReplies(
+      const earliest = afterReplies(
         site[family],
         chain,
-        (rule) => rule['in-interface'] === handle && matchersOf(rule).length > 1,
+        (rule) => lifted.includes(rule) || (rule['in-interface'] === handle && matchersOf(rule).length > 1),
       );
-      const replies = passesReplies(site[family], chain, before)
+      const from = site[family].findIndex((row) => row['.id'] === earliest);
+      const before = from < 0 ? undefined : site[family].slice(from).find((row) => !lifted.includes(row))?.['.id'];
+      const staying = site[family].filter((row) => !lifted.includes(row));
+      const replies = passesReplies(staying, chain, before)
         ? []
         : [{ 'connection-state': 'established,related', comment: comment('replies') }];
       const rules = [

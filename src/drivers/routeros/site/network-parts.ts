@@ -7,7 +7,7 @@ import type { Network } from '../../../model/views.ts';
 import type { Row } from '../script/output.ts';
 import { isEnabled, isOff, isSet, itemsOf, unmapped, withoutPrefixLength } from '../script/rows.ts';
 import { type AccessPoint, accessPoints, bridgeVlanRow } from '../views/topology.ts';
-import { isFenced, isolationRole } from './isolation.ts';
+import { hasGap, isFenced, isolationRole } from './isolation.ts';
 import { entrancesOf, holds, isOwn, rowIds } from './rows.ts';
 import type { Family, Site } from './tables.ts';
 
@@ -111,6 +111,10 @@ export function heldNetwork(site: Site, network: Network): Held<LocalNetwork> {
     ],
     other: Object.entries(others).flatMap(([what, is]) => (is ? what : [])),
     fault:
-      first && gateway && !holds(gateway, first) ? `its DHCP pool ${ranges[0]} lies outside its subnet` : undefined,
+      first && gateway && !holds(gateway, first)
+        ? `its DHCP pool ${ranges[0]} lies outside its subnet`
+        : isolated && hasGap(site, handle)
+          ? 'one of the rules that isolate it is missing or switched off'
+          : undefined,
   };
 }

@@ -12,7 +12,7 @@ import { isEnabled, isSet, itemsOf, unmapped, withoutPrefixLength } from '../scr
 import type { Session } from '../script/session.ts';
 import { actionOf, matchersOf } from '../views/rules.ts';
 import { bridgeVlanRow, filtersVlans, listNamed, listsOf, wanInterfaces } from '../views/topology.ts';
-import { admission, isolation, lastRole, MDNS } from './isolation.ts';
+import { admission, hasGap, isolation, lastRole, MDNS } from './isolation.ts';
 import { heldNetwork, type Parts, partsOf } from './network-parts.ts';
 import { create, entrancesOf, isOwn, remove, unsupported, update, wanMatchers } from './rows.ts';
 import { type Build, parentOf, startFiltering, switching } from './switching.ts';
@@ -225,10 +225,19 @@ function refencing(
   const { handle, rules } = parts;
   const lifting = (some: Parts['rules']): Operation[] =>
     some.flatMap(({ family, row }) => remove(`${family}.firewall.filter`, [row]));
-  if (changed.has('isolated')) {
+  if (changed.has('isolated') || (changed.size === 0 && network.isolated && hasGap(site, handle))) {
     const member = site.members.find((row) => row.interface === handle && row.list === listNamed(site, 'LAN'));
     return network.isolated
-      ? [...isolation(site, network, handle), ...lifting(rules), ...remove('interface.list.member', [member])]
+      ? [
+          ...lifting(rules),
+          ...isolation(
+            site,
+            network,
+            handle,
+            rules.map(({ row }) => row),
+          ),
+          ...remove('interface.list.member', [member]),
+        ]
       : [...admission(site, network.name, handle, notes), ...lifting(rules)];
   }
   const last = rules.find(

@@ -12,7 +12,7 @@ import { blockedClient } from './client-block.ts';
 import { admitsForward } from './forward.ts';
 import { isolationRole } from './isolation.ts';
 import { groupedBy, isOwn, stated } from './rows.ts';
-import { END_MATCHERS, joined, partOf, partyOf } from './rule-ends.ts';
+import { END_MATCHERS, type Groups, joined, partOf, partyOf } from './rule-ends.ts';
 import { bypassesFasttrack } from './speed-limit.ts';
 import type { Family, Site } from './tables.ts';
 
@@ -63,11 +63,13 @@ function isOneRule(lines: readonly Line[]): boolean {
   );
 }
 
-function hasBothFamilies(...ends: Party[]): boolean {
-  return ends.every(({ kind }) => kind !== 'addresses' && kind !== 'group');
+function hasBothFamilies(ends: Party[], groups?: Groups): boolean {
+  return ends.every((end) =>
+    end.kind === 'group' ? groups?.ip.has(end.name) && groups.ipv6.has(end.name) : end.kind !== 'addresses',
+  );
 }
 
-function heldOf(site: Site, lines: readonly Line[]): Held<Rule> {
+function heldOf(site: Site, lines: readonly Line[], groups?: Groups): Held<Rule> {
   const [{ row, family, ends }] = lines as [Line];
   const [from, to] = [0, 1].map((end) =>
     joined(
@@ -90,7 +92,7 @@ function heldOf(site: Site, lines: readonly Line[]): Held<Rule> {
     schedule: schedule ? undefined : row.time,
   }).filter(([, text]) => text !== undefined);
   const isPartial =
-    site.families.length > 1 && hasBothFamilies(from, to) && lines.every((line) => line.family === family);
+    site.families.length > 1 && hasBothFamilies([from, to], groups) && lines.every((line) => line.family === family);
   const counted = lines.filter((line) => line.row.packets !== undefined);
   return {
     value: {
@@ -111,6 +113,9 @@ function heldOf(site: Site, lines: readonly Line[]): Held<Rule> {
       ...(isPartial ? [`IPv${family === 'ip' ? 4 : 6} only`] : []),
     ],
     isFaithful: family === 'ip' && inexact.length + otherMatchers(row).length === 0,
+    lacksIpv6: isPartial && family === 'ip',
+    // A copy of a rule keeps its comment, and no factory rule opens a port of IPv4.
+    isFactory: row.comment?.startsWith('defconf') && !(family === 'ip' && row['dst-port']),
     shown: {
       ...Object.fromEntries(inexact),
       ...(counted.length > 0 && { hits: counted.reduce((sum, line) => sum + Number(line.row.packets), 0) }),
@@ -140,7 +145,7 @@ function withTwins(rules: readonly Held<Rule>[]): Held<Rule>[] {
   return whole.filter((rule) => !taken.has(rule));
 }
 
-export function readRules(site: Site): Listing<Held<Rule>> {
+export function readRules(site: Site, groups?: Groups): Listing<Held<Rule>> {
   const isPart = (row: Row): boolean =>
     Boolean(blockedClient(row) ?? isolationRole(site, row)) || admitsForward(site, row) || bypassesFasttrack(row);
   const isRule = (row: Row): boolean =>
@@ -169,7 +174,7 @@ export function readRules(site: Site): Listing<Held<Rule>> {
   const placeOf = ([first]: Line[]): number => (first && places.get(first)) ?? 0;
   const left = rows.length - lines.length;
   return {
-    items: withTwins(rules.sort((a, b) => placeOf(a) - placeOf(b)).map((group) => heldOf(site, group))),
+    items: withTwins(rules.sort((a, b) => placeOf(a) - placeOf(b)).map((group) => heldOf(site, group, groups))),
     notes:
       left > 0
         ? [`${left} rules neither allow nor block, or stand in chains of their own. list_firewall_rules has them.`]

@@ -111,7 +111,18 @@ async function positionFor(
 
 export function ruleTranslator(session: Session): Translator<Rule> {
   return {
-    read: async (context) => readRules(await readSite(session, context)),
+    async read(context) {
+      const site = await readSite(session, context);
+      const namesGroup = site.families.some((family) =>
+        site[family].some(
+          (row) => (row['src-address-list'] ?? row['dst-address-list']) && !row.comment?.startsWith('defconf'),
+        ),
+      );
+      return readRules(
+        site,
+        namesGroup && site.families.length > 1 ? await readGroupNames(session, context) : undefined,
+      );
+    },
     remove: removeRows,
     async write(rule, context, edit) {
       const { from, to, action } = rule;

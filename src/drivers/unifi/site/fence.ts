@@ -147,6 +147,21 @@ function legacyBlocks(network: Fields, { networks }: Firewall, routes: readonly 
   }));
 }
 
+export function isSamePart(a: Fields, b: Fields): boolean {
+  const [one, other] = [a, b].map(({ name }) => TITLE.exec(text(name) ?? '')?.[0]);
+  return one === other;
+}
+
+/** The rules that it needs whatever else the site has, and that its fence lacks or has in another form. */
+export function gapsIn(fence: readonly Fields[], network: Fields, firewall: Firewall): Fields[] {
+  const bare = { ...firewall, networks: [network], rules: firewall.rules.filter(({ predefined }) => predefined) };
+  const shielding = shields(network, firewall);
+  return fenceFor(network, bare, []).filter((wanted) => {
+    const protocol = PROTOCOLS[shielding.findIndex(({ name }) => name === wanted.name)];
+    return !fence.some((part) => (protocol ? isShield(part, protocol) : isSamePart(part, wanted)));
+  });
+}
+
 /** The rules that an isolated network needs, given as its row will be. */
 export function fenceFor(network: Fields, firewall: Firewall, routes: readonly Fields[]): Fields[] {
   const hasZones = firewall.zones.length > 0;

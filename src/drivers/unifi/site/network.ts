@@ -7,10 +7,12 @@ import { hasIpv6, rangesOf, within } from '../addressing.ts';
 import { homeZone, isLocal, labelOf } from '../api/inventory.ts';
 import { MDNS, sharesMdns } from '../catalogue/mdns.ts';
 import { idOf, isBlank, items, record, records, text, texts } from '../json.ts';
+import { isEnabled } from '../packet-model/reading.ts';
 import { isNamedBy, networkOf } from '../views/networks.ts';
 import { NETWORK } from '../writer/conduct/networks.ts';
 import { conflict } from '../writer/planning.ts';
-import { fenceFor, fenceOf, isShielded, retitled } from './fence.ts';
+import { orderedWith } from '../writer/policy-order.ts';
+import { fenceFor, fenceOf, gapsIn, isSamePart, isShielded, retitled } from './fence.ts';
 import { blockAhead, type Firewall, readFirewall } from './firewall.ts';
 import {
   deletions,
@@ -54,6 +56,7 @@ function heldNetwork(row: Fields, firewall: Firewall, hasGateway: boolean, mdns:
     ipv6: row.ipv6_interface_type === 'pd',
     mdns: sharesMdns(mdns, idOf(row)),
   };
+  const hasGap = fence.length > 0 && (!fence.every(isEnabled) || gapsIn(fence, row, firewall).length > 0);
   const other = [
     ...setAmong(row, OTHER),
     ...(value.ipv6 ? [] : setAmong(row, /^ipv6_interface_type$/)),
@@ -65,7 +68,12 @@ function heldNetwork(row: Fields, firewall: Firewall, hasGateway: boolean, mdns:
     rows: [...rows, ...rowIds(firewall.resource, fence)],
     network,
     other: unlessEmpty(other),
-    fault: isolated && !guest && !isShielded(fence) ? "the gateway's login pages are open to it" : undefined,
+    fault:
+      isolated && !guest && !isShielded(fence)
+        ? "the gateway's login pages are open to it"
+        : hasGap
+          ? 'one of the rules that isolate it is missing or switched off'
+          : undefined,
   };
 }
 
@@ -131,6 +139,29 @@ async function movedHoneypots(row: Fields, gateway: string | undefined, view: Vi
   });
 }
 
+/** The parts that stand stay where they are, and with them the exceptions that people have put ahead. */
+function mending(row: Fields, fence: readonly Fields[], firewall: Firewall): Operation[] {
+  const { resource, zones } = firewall;
+  const gaps = gapsIn(fence, row, firewall);
+  const spoilt = fence.filter((part) => gaps.some((gap) => isSamePart(part, gap)));
+  const sound = fence.filter((part) => !spoilt.includes(part));
+  const rest = without(spoilt, firewall);
+  return [
+    ...deletions(rowIds(resource, spoilt)),
+    ...sound.flatMap((part) => (isEnabled(part) ? [] : updating(resource, idOf(part), { enabled: true }))),
+    ...gaps.map((fields): Operation => {
+      const next = sound.find((part) =>
+        zones.length > 0 ? orderedWith(fields, part) : part.ruleset === fields.ruleset,
+      );
+      return next ? { op: 'create', resource, fields, before: idOf(next) } : blockAhead(fields, rest);
+    }),
+  ];
+}
+
+function without(gone: readonly Fields[], firewall: Firewall): Firewall {
+  return { ...firewall, rules: firewall.rules.filter((rule) => !gone.includes(rule)) };
+}
+
 async function edits(
   value: LocalNetwork,
   update: Update<LocalNetwork>,
@@ -146,10 +177,11 @@ async function edits(
     ...(changed.has('gateway') ? await movedHoneypots(row, value.gateway, view) : []),
   ];
   if (changed.has('guest')) requireUnnamed(row, fence, firewall);
+  if (changed.size === 0 && held.fault && fence.length > 0) return mending(row, fence, firewall);
   const isRebuilt = changed.has('isolated') || changed.has('guest') || (changed.size === 0 && held.fault);
   const home = changed.has('guest') && { firewall_zone_id: homeZone(fields, firewall.zones)?._id, edited: true };
   const isFenced = (value.isolated || value.guest) && (isRebuilt || changed.has('ipv6'));
-  const blocks = isFenced ? await fencing({ ...row, ...fields, ...home }, firewall, view) : [];
+  const blocks = isFenced ? await fencing({ ...row, ...fields, ...home }, without(fence, firewall), view) : [];
   if (!isRebuilt) {
     const renamed = changed.has('name') ? fence : [];
     return [...own, ...renamed.flatMap((part) => updating(firewall.resource, idOf(part), retitled(part, value.name)))];

@@ -147,6 +147,7 @@ function heldRule(entries: Entry[], replies: Fields[], dialect: Dialect, site: S
     rows: rowIds(site.resource, [...rows, ...replies]),
     other: unlessEmpty(distinct(other)),
     isFaithful: harmless === other.length,
+    lacksIpv6: other.includes('only IPv4'),
     shown,
     fault,
   };
