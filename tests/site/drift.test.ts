@@ -25,7 +25,7 @@ const status = async (b: Bench, operation: object) => (await b.change(operation,
 async function repairs(b: Bench, edit: () => Promise<unknown>) {
   await edit();
   expect(await status(b, fileOp(await exported(b, 'box'), { prune: true }))).toBe('unchanged');
-  await b.apply(FILE);
+  expect((await b.change(FILE)).status).toBe('applied');
   await b.passes(AS_STATED);
   expect(await status(b, FILE)).toBe('unchanged');
   expect((await b.list('rule')).filter(({ description }) => description === 'No smtp')).toHaveLength(1);
@@ -33,7 +33,7 @@ async function repairs(b: Bench, edit: () => Promise<unknown>) {
 
 /** Updates the first row whose text has this in it, or deletes it. */
 async function editRow(b: Bench, text: string, fields?: object) {
-  const rows = await b.gw.rows('list_firewall_rules', { controller: 'box', search: text });
+  const rows = await b.gw.rows('list_firewall_rules', { controller: 'box', query: text });
   const { resource, id } = rows.find(({ description }) => description?.includes(text))!;
   await b.apply({ op: fields ? 'update' : 'delete', resource, id, fields });
 }
@@ -62,10 +62,10 @@ test('OPNsense is repaired after hand edits', async () => {
 
 test.each(['zones', 'legacy'] as const)('UniFi with %s is repaired after hand edits', async (firewall) => {
   const b = await bench({ box: startUnifi(firewall === 'legacy' ? { firewall } : {}) });
-  await b.apply(FILE);
+  await b.change(FILE);
   await repairs(b, () => editRow(b, 'Till: no gateway services but DNS'));
   await repairs(b, () => editRow(b, 'Till: no access to', { enabled: false }));
-  await repairs(b, () => editRow(b, 'Till: no access to'));
+  await repairs(b, () => editRow(b, `Till: no access to ${firewall === 'legacy' ? '10.' : 'Hotspot'}`));
   await repairs(b, () => editRow(b, 'No smtp', firewall === 'legacy' ? { src_port: '99' } : { ip_version: 'IPV6' }));
 });
 
@@ -74,7 +74,8 @@ test('a port that was opened by hand is pruned, or stops the file', async () => 
   const [file, other] = await Promise.all(
     ['box', 'fw'].map(async (one) => fileOp(await exported(b, one), { prune: true })),
   );
-  const open = '/ip firewall filter add chain=input action=accept protocol=tcp dst-port=8291 place-before=0';
+  const open =
+    '/ip firewall filter add chain=input action=accept protocol=tcp dst-port=8291 place-before=[find comment="defconf: accept ICMP"]';
   await b.sim.run(`${open}\n${open.replace('8291', '22')}`);
   await b.passes([`${OUTSIDE} > ${WAN} tcp 8291: yes`]);
   await b.approve(await b.change(file!));
@@ -94,7 +95,7 @@ test('a port that was opened by hand is pruned, or stops the file', async () => 
     destination_net: '(self)',
     destination_port: '443',
   };
-  const [{ resource }] = (await b.gw.rows('list_firewall_rules', { controller: 'fw', search: 'Default allow' })) as [
+  const [{ resource }] = (await b.gw.rows('list_firewall_rules', { controller: 'fw', query: 'Default allow' })) as [
     any,
   ];
   await b.apply({ op: 'create', resource, fields }, { controller: 'fw' });
@@ -137,7 +138,10 @@ describe.each(MAIN)('%s', (vendor, variant) => {
     const b = await bench({ box: replacement(vendor, variant) });
     const file = (name: string) =>
       fileOp(
-        { vpn_server: [{ name }], vpn_peer: [{ name: 'phone', server: name, networks: ['device'], endpoint: 'vpn.example.com' }] },
+        {
+          vpn_server: [{ name }],
+          vpn_peer: [{ name: 'phone', server: name, networks: ['device'], endpoint: 'vpn.example.com' }],
+        },
         { prune: true },
       );
     for (const name of ['old', 'fresh']) {

@@ -75,8 +75,12 @@ export class ObjectPlanner {
           return steps.length > labels.size;
         },
         use({ name }, used, finding) {
-          for (const { resource, id } of used)
-            if (id && !id.startsWith(PLANNED)) rows.use({ controller: name, resource, id, ...finding });
+          // Settings have no id, and perhaps no row of their own.
+          const named =
+            used.length === 0 && finding.object ? [{ resource: `site.${finding.object.kind}`, id: '' }] : used;
+          for (const { resource, id = '' } of named)
+            if ((id || finding.object) && !id.startsWith(PLANNED))
+              rows.use({ controller: name, resource, id, ...finding });
         },
       },
       kindOf,

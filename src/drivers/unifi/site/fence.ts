@@ -152,9 +152,12 @@ export function isSamePart(a: Fields, b: Fields): boolean {
   return one === other;
 }
 
-/** The rules that it needs whatever else the site has, and that its fence lacks or has in another form. */
+/** The rules that its fence lacks or has in another form. Exceptions, routes and later networks call for none. */
 export function gapsIn(fence: readonly Fields[], network: Fields, firewall: Firewall): Fields[] {
-  const bare = { ...firewall, networks: [network], rules: firewall.rules.filter(({ predefined }) => predefined) };
+  const isGeneral = ({ predefined, source, destination }: Fields): boolean =>
+    predefined === true || [source, destination].every((side) => record(side).matching_target === 'ANY');
+  const networks = firewall.networks.slice(0, firewall.networks.indexOf(network) + 1);
+  const bare = { ...firewall, networks, rules: firewall.rules.filter(isGeneral) };
   const shielding = shields(network, firewall);
   return fenceFor(network, bare, []).filter((wanted) => {
     const protocol = PROTOCOLS[shielding.findIndex(({ name }) => name === wanted.name)];
