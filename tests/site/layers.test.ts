@@ -1,13 +1,13 @@
 // Timed changes to one object end in another order than the reverse of that in which they came.
 import { describe, expect, test } from 'vitest';
 import { NAS, PRINTER, THERMOSTAT, TV } from '../changes/guard/site.ts';
-import { bench, BUILT_IN_POLICY, create, ensure, OUTSIDE, update, WAN } from './bench.ts';
+import { bench, BUILT_IN_POLICY, create, ensure, OUTSIDE, remove, update, WAN } from './bench.ts';
 import { clockOf, MINUTE } from './clock.ts';
 import { MAIN } from './vendors.ts';
 
 const [SHORT, LONG] = [{ expires_in: '15m' }, { expires_in: '35m' }];
 
-describe.each(MAIN)('%s', (_name, { start }) => {
+describe.each(MAIN)('%s', (vendor, { start }) => {
   /** Under the built-in policy, with a person who approves what waits. */
   async function timedSite(devices = { box: start() } as Record<string, Promise<any>>) {
     const site = await bench(devices, BUILT_IN_POLICY, true);
@@ -59,6 +59,56 @@ describe.each(MAIN)('%s', (_name, { start }) => {
     else expect(site.text()).toContain('games.example');
     await site.done(site.gw.call('undo_change', { id: first.id }));
     expect(site.state()).toEqual(before);
+  });
+
+  test('an unblock brings back the bedtime that holds by then, and no other', async () => {
+    const site = await timedSite();
+    const bedtime = (schedule: string, more = {}) =>
+      site.done(site.change(ensure('client_block', { client: TV.mac, schedule }), more));
+    const block = (unblock = false) => site.done(site.call('block_client', { client: TV.mac, unblock }));
+    const blockAround = async (waits: boolean) => {
+      await block();
+      if (waits) await site.later();
+      await block(true);
+      if (!waits) await site.later();
+      return site.blockedAt();
+    };
+    for (const waits of [true, false]) {
+      await bedtime('21:00-07:00', SHORT);
+      expect(await blockAround(waits)).toEqual([]);
+    }
+    await bedtime('21:00-07:00');
+    for (const waits of [true, false]) {
+      await site.done(site.change(update('client_block', TV.mac, { schedule: '23:00-07:00' }), SHORT));
+      expect(await blockAround(waits)).toEqual(['22:00', '23:30']);
+    }
+    await site.done(site.change(remove('client_block', TV.mac), SHORT));
+    expect(await blockAround(true)).toEqual(['22:00', '23:30']);
+  });
+
+  test('a peer reaches what it did before two timed widenings', async () => {
+    const site = await timedSite();
+    const reaching = (networks: string[], more = {}) =>
+      site.done(site.change(ensure('vpn_peer', { name: 'visiting', networks }), more));
+    await reaching(['IoT']);
+    const [{ address }] = await site.list('vpn_peer', { query: 'visiting' });
+    await reaching(['IoT', 'LAN'], SHORT);
+    await reaching(['LAN'], LONG);
+    await site.later();
+    await site.passes([`${address} > ${TV.ip} tcp 443: no`, `${address} > ${NAS.ip} tcp 445: yes`]);
+    await site.later();
+    await site.passes([`${address} > ${TV.ip} tcp 443: yes`, `${address} > ${NAS.ip} tcp 445: no`]);
+  });
+
+  test.skipIf(vendor === 'OPNsense')('an undo does not reopen a Wi-Fi that was open for a while', async () => {
+    const site = await timedSite();
+    await site.done(site.change(create('wifi', { ssid: 'Party', network: 'Guest' })));
+    await site.done(site.change(update('wifi', 'Party', { security: 'open' }), SHORT));
+    const { id } = await site.done(
+      site.change(update('wifi', 'Party', { security: 'wpa2', passphrase: 'a long passphrase' })),
+    );
+    await site.later();
+    await expect(site.gw.call('undo_change', { id })).rejects.toThrow(/^conflict/);
   });
 
   test('neither of two timed resolvers stays', async () => {

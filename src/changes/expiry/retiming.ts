@@ -2,9 +2,10 @@
 import type { Caller } from '../../model/caller.ts';
 import { spellDuration } from '../../model/duration.ts';
 import { hasCode } from '../../model/errors.ts';
+import { plainName } from '../../model/suggest.ts';
 import { lowerFirst } from '../../model/words.ts';
 import type { Engine } from '../engine.ts';
-import { deviceOf, type Plan, risksOf, type Use } from '../plan.ts';
+import { deviceOf, type Plan, risksOf, type Use, valuesOf } from '../plan.ts';
 import { makePlan } from '../planning/make-plan.ts';
 import { assess } from '../policy/assess.ts';
 import { strictest } from '../policy/judge.ts';
@@ -64,14 +65,26 @@ async function withMoves(engine: Engine, plan: Plan, changes: StoredChange[], is
 
 /** An update is no reason for its object to outlast the change that made it, and must say so. */
 async function withNoteOnEdits(engine: Engine, plan: Plan, sooner: readonly StoredChange[]): Promise<Plan> {
+  // A later value takes the place of a timed one, but a list loses the items that a timed change added.
+  const lists = plan.wanted.flatMap(({ operation }) =>
+    Object.entries(valuesOf(operation)).flatMap(([name, value]) => (Array.isArray(value) ? plainName(name) : [])),
+  );
   const ensured = new Set(plan.uses?.map(({ object }) => `${object?.kind} ${object?.id}`));
   const edited = plan.steps.flatMap(({ controller, part }): Use[] => {
     const { kind, was, now } = part?.asked ?? {};
     if (!kind || !was || !now || ensured.has(`${kind} ${was}`)) return [];
-    return [{ controller, resource: '', id: '', object: { kind, id: was, fields: [] } }];
+    return [
+      {
+        controller,
+        resource: '',
+        id: '',
+        object: { kind, id: was, fields: lists.filter((name) => part?.changes?.includes(name)) },
+      },
+    ];
   });
   const notes = (await holdersOf(engine, sooner, edited)).map(
-    ({ change }) => `What it edits goes at ${new Date(endOf(change)).toISOString()}, when ${change.row.id} expires.`,
+    ({ change }) =>
+      `What "${change.row.title}" added still goes at ${new Date(endOf(change)).toISOString()}, when ${change.row.id} expires. An ensure keeps it.`,
   );
   return notes.length > 0 ? { ...plan, notes: [...new Set([...plan.notes, ...notes])] } : plan;
 }

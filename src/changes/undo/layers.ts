@@ -54,9 +54,27 @@ function isEnsured({ change, kind, id }: Layer): boolean {
   return change.plan.uses?.some(({ object }) => object?.kind === kind && object.id === id) === true;
 }
 
+/** A removal that leaves its object, as an unblock leaves a bedtime, only takes back its tool's last edit. */
+export function isLift({ change, kind, was, now }: Layer): boolean {
+  const removes = change.plan.wanted.some(
+    ({ operation }) => operation.op === 'delete' && operation.resource === `site.${kind}`,
+  );
+  return removes && was !== undefined && now !== undefined && change.row.tool !== 'change_resources';
+}
+
+function withoutLifted(layers: readonly Layer[]): Layer[] {
+  const left: Layer[] = [];
+  for (const layer of layers) {
+    const lifted = isLift(layer) ? left.findLastIndex(({ change }) => change.row.tool === layer.change.row.tool) : -1;
+    if (lifted >= 0) left.splice(lifted, 1);
+    else if (!isLift(layer)) left.push(layer);
+  }
+  return left;
+}
+
 /** The object that these layers make of `base`. An update of one that is not there does nothing. */
 export function flattened(base: Fields | undefined, layers: readonly Layer[]): Fields | undefined {
-  return layers.reduce((fields, layer) => {
+  return withoutLifted(layers).reduce((fields, layer) => {
     const { was, now } = layer;
     if (!was || !now) return now;
     if (!fields) return isEnsured(layer) ? now : undefined;

@@ -1,4 +1,5 @@
 // Takes back an edit that others lie on or under, by the values that its object should then have.
+import { GatewayError } from '../../model/errors.ts';
 import { once } from '../../model/once.ts';
 import { plainName } from '../../model/suggest.ts';
 import type { Fields } from '../../model/values.ts';
@@ -7,31 +8,16 @@ import { Member } from '../../site/member.ts';
 import type { Engine } from '../engine.ts';
 import { differing, same } from '../fields.ts';
 import type { Wanted } from '../plan.ts';
-import { expiryOf, isUndone, load, type StoredChange, unsealOrSalvage } from '../records.ts';
-import { historySince, type Written } from './history.ts';
+import { expiryOf, load, type StoredChange, unsealOrSalvage } from '../records.ts';
+import type { Written } from './history.ts';
 import type { UndoOptions } from './inverter.ts';
 import { fieldsSetBy, flattened, type Layer, layersOf, stackOf } from './layers.ts';
 import { keepsEdit, unmerge } from './lists.ts';
 import type { Share } from './share.ts';
-
-/** A layer, and until when it was in force: `Infinity` if it stays, and `'goes'` if this undo ends it. */
-type Spell = Layer & { until: number | 'goes' };
-
-function timeOf({ row }: Pick<StoredChange, 'row'>): number {
-  return row.ended_at ?? 0;
-}
+import { type Spell, timelineOf, timeOf } from './timeline.ts';
 
 function serves({ step: { part } }: Written, { kind, id }: Layer): boolean {
   return part?.asked?.kind === kind && (!part.object || (part.asked.was ?? part.asked.now) === id);
-}
-
-/** The layers since the last moment before `own` at which only those were in force that stay for good. */
-function episodeOf(own: Layer, spells: readonly Spell[]): Spell[] {
-  let start = timeOf(own.change);
-  for (const { change, until } of spells.toReversed())
-    if (until === 'goes' || ((expiryOf(change) ?? until !== Infinity) && until > start))
-      start = Math.min(start, timeOf(change));
-  return spells.filter(({ change }) => timeOf(change) >= start);
 }
 
 /** `live` with the difference between two states of the object. `false` where someone else has set such a field. */
@@ -46,6 +32,24 @@ function moved(live: Fields, from: Fields, to: Fields, mustGo: boolean): Fields 
   return fields as Fields;
 }
 
+/** Its rows would put back a value that was only to last a while. */
+function refuseRevival(own: Layer, spells: readonly Spell[]): void {
+  const ended = spells.find(
+    (layer) =>
+      layer.until !== Infinity &&
+      layer.was &&
+      expiryOf(layer.change) &&
+      timeOf(layer.change) < timeOf(own.change) &&
+      layer.until !== 'goes' &&
+      fieldsSetBy(layer).some((name) => fieldsSetBy(own).includes(name)),
+  );
+  if (!ended) return;
+  throw new GatewayError(
+    'conflict',
+    `this would bring back what ${ended.change.row.id} did for a while, so nothing was changed. Set site.${own.kind} ${own.id} with change_resources.`,
+  );
+}
+
 /** Works out, for one device, the objects that an undo sets by their values, and the steps that this stands in for. */
 export class Restack {
   readonly replaced = new Set<Written>();
@@ -56,6 +60,7 @@ export class Restack {
   readonly #share: Share;
   readonly #isExpiry: boolean;
   readonly #member: Member;
+  readonly #timeline = once(() => timelineOf(this.#engine, this.#share.survey.controller, this.#going));
 
   constructor(engine: Engine, going: StoredChange, share: Share, { isExpiry = false }: UndoOptions) {
     this.#engine = engine;
@@ -79,7 +84,8 @@ export class Restack {
       const steps = written.filter((one) => mine.some((layer) => one.change === layer.change && serves(one, layer)));
       if (steps.length === 0 || handled.has(`${own.kind} ${own.id}`)) continue;
       for (const { kind, id } of mine) handled.add(`${kind} ${id}`);
-      const { spells, isRewritten } = await this.#spellsOf(own, makers);
+      const timeline = await this.#timeline();
+      const [spells, isRewritten] = [await timeline.spells(own, [this.#going, ...makers]), timeline.isRewritten(own)];
       const first = spells.findIndex(({ until }) => until === 'goes');
       const isCovered = this.#isExpiry && own.was && spells.slice(first).some(({ until }) => until === Infinity);
       const liesOnEnded = spells.slice(0, first).some(({ until, change }) => until !== Infinity && expiryOf(change));
@@ -100,43 +106,14 @@ export class Restack {
     return new Set(layers.flatMap(({ kind, id, idAfter }) => [`${kind} ${id}`, `${kind} ${idAfter}`]));
   }
 
-  readonly #past = once(async () => {
-    const row = { ...this.#going.row, ended_at: 0 };
-    const { later, device } = await historySince(this.#engine, this.#share.survey.controller, { ...this.#going, row });
-    const changes = later.some((one) => one.row.id === row.id) ? later : [this.#going, ...later];
-    return { changes, layers: changes.flatMap((change) => layersOf(change, device)) };
-  });
-
-  async #spellsOf(own: Layer, makers: ReadonlySet<StoredChange>): Promise<{ spells: Spell[]; isRewritten: boolean }> {
-    const { changes, layers } = await this.#past();
-    const going = new Set([...makers].map(({ row }) => row.id));
-    const untilOf = async ({ row: { id } }: StoredChange): Promise<Spell['until']> => {
-      if (going.has(id)) return 'goes';
-      const leftovers = changes.flatMap(({ plan }) => plan.leaves ?? []).filter(({ change }) => change === id);
-      const holders = changes.filter(
-        ({ row }) => row.id === id || leftovers.some(({ users }) => users.includes(row.id)),
-      );
-      for (const holder of holders)
-        if (holder.row.id !== this.#going.row.id && !(await isUndone(this.#engine, holder))) return Infinity;
-      return Math.max(...changes.filter(({ plan }) => holders.some(({ row }) => row.id === plan.undoes)).map(timeOf));
-    };
-    const stack = stackOf(own, layers);
-    const asked = stack.filter(({ change }) => !change.plan.undoes);
-    const spells = await Promise.all(asked.map(async (layer) => ({ ...layer, until: await untilOf(layer.change) })));
-    // An undo that set the object by its values has left other rows than `own` did.
-    const isRewritten = stack.some(
-      ({ change, now }) => change.plan.undoes && now && timeOf(change) > timeOf(own.change),
-    );
-    return { spells: episodeOf(own, spells), isRewritten };
-  }
-
   async #restack(own: Layer, spells: readonly Spell[], steps: readonly Written[], layers: Layer[]): Promise<void> {
     const kind = (await import('../../site/catalogue.ts')).kindOf(own.kind);
     // Values cannot bring back what an object does not show, such as a secret or a peer's rules.
     const shown = new Set(stackOf(own, layers).flatMap(fieldsSetBy).map(plainName));
     const hidesParts = kind.owns !== undefined || Object.values(kind.fields).some(({ secret }) => secret);
     if (hidesParts && spells.some(({ now }) => !now)) return;
-    if (steps.some(({ step }) => step.part?.changes?.some((name) => !shown.has(name)))) return;
+    if (steps.some(({ step }) => step.part?.changes?.some((name) => !shown.has(name))))
+      return refuseRevival(own, spells);
     const inForce = spells.filter(({ until }) => until === 'goes' || until === Infinity);
     const mustGo = this.#isExpiry && own.change.row.risk === 'high';
     const staying = inForce.flatMap((layer): Layer[] => {

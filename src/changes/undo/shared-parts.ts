@@ -9,6 +9,8 @@ import { type Leftover, reasonsFor, type Use } from '../plan.ts';
 import type { Survey } from '../planning/survey.ts';
 import { expiryOf, isUndone, load, type StoredChange, unsealOrSalvage } from '../records.ts';
 import { type History, type Written, writtenBy } from './history.ts';
+import { layersOf } from './layers.ts';
+import { liftOf } from './timeline.ts';
 import { narrowed, usesOf, usesOn } from './uses.ts';
 
 /** What a step put in force. */
@@ -125,6 +127,7 @@ export class SharedParts {
     const isWanted = uses.length > 0 && part.every((one) => this.#mayKeep(user, one));
     // What it asked for itself does not hang on the rest of its work.
     const isAsked = isWanted && (user.plan.steps.length === 0 || uses.some(({ item, object }) => item ?? object));
+    if (isAsked && (await this.#isLifted(user, uses))) return false;
     if (isAsked || this.#adopted(user, part)) return !(await isUndone(this.#engine, user));
     const own = writtenBy(user, this.#history.device).filter(
       ({ attempt: { before, after }, step }) =>
@@ -137,6 +140,15 @@ export class SharedParts {
       if (live && (isWanted || names(live.fields))) return true;
     }
     return false;
+  }
+
+  async #isLifted(user: StoredChange, uses: readonly Use[]): Promise<boolean> {
+    const { later, device } = this.#history;
+    const layers = later
+      .filter(({ row }) => row.tool === user.row.tool && uses.some(({ object }) => object))
+      .flatMap((other) => layersOf(other, device))
+      .filter(({ kind, id }) => uses.some(({ object }) => object?.kind === kind && object.id === id));
+    return (await liftOf(this.#engine, user, layers)) !== undefined;
   }
 
   /** What a person allowed for a while stays longer only for a change that was judged as such an opening too. */
