@@ -60,7 +60,7 @@ export interface RowPlanner {
   use(member: Member, rows: readonly RowId[], finding: Finding): void;
   /** Of the other changes that wait on these devices. */
   claims(controllers: readonly Controller[]): Promise<Claim[]>;
-  /** The fields that an object showed before the latest change of this tool to it, unless that made it or was undone. */
+  /** The fields that an object would show without the latest change of this tool to it, if that stands. */
   replaced(controller: Controller, tool: string, kind: KindName, id: string): Promise<Fields | undefined>;
 }
 

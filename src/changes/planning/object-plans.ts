@@ -4,8 +4,10 @@ import type { Fields } from '../../model/values.ts';
 import type { Claim, ObjectRecord } from '../../site/object-plan.ts';
 import type { Engine } from '../engine.ts';
 import { controllersOf, deviceOf, type Plan } from '../plan.ts';
-import { isUndone, unseal, unsealOrSalvage } from '../records.ts';
+import { isUndone, unseal } from '../records.ts';
 import { titleFrom } from '../summary.ts';
+import { flattened } from '../undo/layers.ts';
+import { timelineOf, timeOf } from '../undo/timeline.ts';
 import type { Surroundings } from './objects.ts';
 import type { Steps } from './planner.ts';
 
@@ -25,16 +27,14 @@ export function surroundingsOf(engine: Engine, { caller }: Plan, own?: ObjectRec
       );
     },
     async replaced(controller, tool, kind, id): Promise<Fields | undefined> {
-      const rows = (await engine.rows.endedSince(deviceOf(controller), 0)).filter((row) => row.tool === tool);
-      for (const row of rows.toReversed()) {
-        const { plan } = await unsealOrSalvage(engine, row);
-        const names = Object.keys(plan.devices).filter((name) => plan.devices[name] === deviceOf(controller));
-        const edit = plan.objects?.edits.find(({ object }) => names.some((name) => object === `${name} ${kind} ${id}`));
-        if (!edit) continue;
-        const [was] = JSON.parse(edit.values) as [Fields | null];
-        return (await isUndone(engine, { row })) ? undefined : (was ?? undefined);
-      }
-      return undefined;
+      const timeline = await timelineOf(engine, controller);
+      const last = timeline.layers.findLast(
+        (one) => one.change.row.tool === tool && one.kind === kind && one.id === id,
+      );
+      if (!last || (await isUndone(engine, last.change))) return undefined;
+      const spells = await timeline.spells(last, [last.change]);
+      const staying = spells.filter(({ until, change }) => until === Infinity && timeOf(change) < timeOf(last.change));
+      return flattened(spells[0]?.was, staying);
     },
   };
 }
