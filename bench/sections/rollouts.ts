@@ -1,5 +1,3 @@
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { simulators } from '../../src/simulators/index.ts';
@@ -47,8 +45,6 @@ async function withSites<Result>(
       { ...entry, writable: true, tags: ['fleet'], timeout: '5m' },
     ]);
     const launch = await gateway(bench, Object.fromEntries(entries) as object);
-    // The watcher's first round over the fleet would count as the rollout's work.
-    appendFileSync(join(launch.cwd ?? '', 'controllers.yaml'), 'watch: false\n');
     return await work(sites, launch);
   } finally {
     await Promise.all(sites.map((site) => site.close()));

@@ -57,7 +57,8 @@ test('a device that is being provisioned is not reported as down', async () => {
   const { sim, withDriver, find } = await siteForTest();
   sim.state.occupy(find('device', 'Gateway'), 5, 60_000);
   const { items } = await withDriver((driver, call) => driver.health(call));
-  expect(items.filter((reading) => 'up' in reading)).toMatchObject([{ kind: 'wan', up: true }]);
+  expect(items).toContainEqual(expect.objectContaining({ kind: 'wan', up: true }));
+  expect(items.filter((reading) => 'up' in reading && !reading.up)).toEqual([]);
 });
 
 test('an update that is saved in part and then refused is taken back', async () => {
