@@ -334,6 +334,16 @@ describe.each(MAIN)('%s', (_name, { start, lacks, sparePort }) => {
     expect(site.state()).toEqual(before);
   });
 
+  test('the undo of a network that was renamed and back does not say that it stays', async () => {
+    const site = await bench({ box: start() });
+    const before = site.state();
+    const made = await site.apply(create('network', { name: 'Lab', isolated: true }));
+    await site.undo(await site.apply(update('network', 'Lab', { name: 'Shop' })));
+    const { notes = [] } = await site.gw.call('undo_change', { id: made.id });
+    expect(notes.join()).not.toContain('stays');
+    expect(site.state()).toEqual(before);
+  });
+
   test('a domain block is taken back after its network was renumbered', async () => {
     const site = await bench({ box: start() });
     const block = await site.call('block_domains', { domains: ['games.example'], network: 'Guest' });

@@ -2,13 +2,13 @@ import { GatewayError } from '../../model/errors.ts';
 import type { Engine } from '../engine.ts';
 import { holdsToPass } from '../expiry/holds.ts';
 import { some } from '../fields.ts';
-import { type Leftover, nameStep, whyIrreversible } from '../plan.ts';
+import { type Leftover, nameStep, type Wanted, whyIrreversible } from '../plan.ts';
 import type { Outline } from '../planning/make-plan.ts';
 import { stale } from '../planning/object-plans.ts';
 import { controllersFor } from '../policy/permissions.ts';
 import { load, type StoredChange } from '../records.ts';
 import { titleOfUndo } from '../summary.ts';
-import { underCurrentNames } from './history.ts';
+import { underCurrentNames, type Written } from './history.ts';
 import { inversesOf } from './inverses.ts';
 import type { UndoOptions } from './inverter.ts';
 import { type Share, shareOf } from './share.ts';
@@ -17,9 +17,27 @@ async function isLastOnItsDevices({ leases }: Engine, { row, plan }: StoredChang
   return (await leases.locks(Object.values(plan.devices))).every(({ last_writer }) => last_writer === row.id);
 }
 
-function nameOf({ change, steps, items }: Leftover, { written }: Share): string {
+function stepOf({ change, steps }: Leftover, { written }: Share): Written | undefined {
+  return written.find((one) => one.change.row.id === change && steps.includes(one.attempt.step));
+}
+
+/** An object that is removed as a whole takes its own rows along, whoever names them. */
+function goesAnyway(leftover: Leftover, share: Share, wanted: readonly Wanted[]): boolean {
+  const { object, asked } = stepOf(leftover, share)?.step.part ?? {};
+  const isRemoved = wanted.some(
+    ({ operation }) => operation.op === 'delete' && operation.resource === `site.${asked?.kind}`,
+  );
+  const isAskedFor = share.history.later.some(
+    ({ row, plan }) =>
+      leftover.users.includes(row.id) && plan.uses?.some((use) => use.object && use.object.id === asked?.now),
+  );
+  return isRemoved && object?.kind === asked?.kind && !isAskedFor;
+}
+
+function nameOf(leftover: Leftover, share: Share): string {
+  const { change, items } = leftover;
   if (items) return `What ${change} did for ${some(items, ', ', 3)}`;
-  const kept = written.find((one) => one.change.row.id === change && steps.includes(one.attempt.step));
+  const kept = stepOf(leftover, share);
   const object = kept?.step.part?.object;
   if (object?.now && kept?.step.part?.asked?.kind === object.kind) return `The site.${object.kind} ${object.now}`;
   return kept ? `What ${nameStep(kept.step, kept.attempt.step)} of ${change} made` : `A part of ${change}`;
@@ -46,7 +64,13 @@ export async function outlineUndo(engine: Engine, stored: StoredChange, asked: U
   const shares = await Promise.all(controllers.map((controller) => shareOf(engine, change, controller, options)));
   const inverses = await inversesOf(engine, change, shares, options);
   const notes = [
-    ...new Set(shares.flatMap((share) => share.leaves.map((leftover) => noteOn(leftover, share)))),
+    ...new Set(
+      shares.flatMap((share) =>
+        share.leaves.flatMap((leftover) =>
+          goesAnyway(leftover, share, inverses.wanted) ? [] : noteOn(leftover, share),
+        ),
+      ),
+    ),
     ...inverses.notes,
   ];
   if (plan.steps.length > 0 && plan.steps.every(({ traits }) => traits.transient))
