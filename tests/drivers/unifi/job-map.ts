@@ -326,7 +326,7 @@ export const JOBS: Job[] = [
 
   job('get_threat_management', reads('network.ips', { ips_mode: 'ips' })),
   job('set_threat_management', writes('setting', update('ips', undefined, { ips_mode: 'ids' }))),
-  job('list_threat_detections', shows('get_logs', { source: 'threats' }, { source: 'security' })),
+  job('list_threat_detections', shows('get_logs', { source: 'threats' }, { origin: 'security' })),
   job('list_honeypots', reads('network.honeypot', { ip_address: '10.1.1.5' })),
   job(
     'create_honeypot',
