@@ -429,9 +429,12 @@ test('on RouterOS, VLAN filtering goes with its network, and NTP stays on for a 
   expect(site.state()).toEqual(before);
 
   const first = await site.apply(update('settings', undefined, { ntp_servers: ['a.example.com'] }));
-  await site.apply(update('settings', undefined, { ntp_servers: ['a.example.com', 'b.example.com'] }));
-  await site.undo(first);
-  expect(await site.list('settings')).toMatchObject([{ ntp_servers: ['b.example.com'] }]);
+  const both = { ntp_servers: ['a.example.com', 'b.example.com'] };
+  const second = await site.apply(update('settings', undefined, both));
+  await site.gw.call('undo_change', { id: first.id });
+  expect(await site.list('settings')).toMatchObject([both]);
+  await site.undo(second);
+  expect(site.state()).toEqual(before);
 });
 
 test('on a factory RouterOS, the first port of a VLAN turns filtering on', async () => {
