@@ -132,6 +132,11 @@ export class ConfigWatch {
       return { digest: this.#store.sealer.hash(essenceOf(glimpsed)), events: [], write };
     }
 
+    const readEdits = async (): Promise<ConfigEdit[]> =>
+      (await this.#read(log, (driver, call) => driver.edits(call)).catch(unlessRefused)) ?? [];
+    // Whoever edited before the first backup is not to be named with the next edit, but whoever did just after it is.
+    const known = before ? undefined : await readEdits();
+
     // The backup is a second reading, so a fetch that was cut off once is not taken for a deletion.
     const { backups } = await this.#deps.changes();
     const { row, outline } = await backups.take(controller, { cause: before ? 'changed' : 'first seen' }, this.#signal);
@@ -140,9 +145,7 @@ export class ConfigWatch {
 
     const memory = {};
     const objects = await readSiteObjects(new Member(controller, (work) => this.#read(log, work, memory)));
-    const live = before
-      ? ((await this.#read(log, (driver, call) => driver.edits(call)).catch(unlessRefused)) ?? [])
-      : [];
+    const live = known ?? (await readEdits());
     const recorded = [...live, ...rescued].sort((a, b) => (b.at ?? 0) - (a.at ?? 0));
 
     let events: DeviceEvent[] = [];
